@@ -1,0 +1,1 @@
+"""Any .tflite in, a latency record out."""

@@ -1,0 +1,1 @@
+"""Built-in tasks, recipes and studies, as TOML files."""

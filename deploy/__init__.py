@@ -1,0 +1,1 @@
+"""A trained model in, .tflite files and their measurements out."""

@@ -1,0 +1,59 @@
+"""The command line. Each command is a thin layer over a function of the Python API."""
+
+import importlib
+import logging
+from typing import Any
+
+import click
+
+from tcresnet.errors import InputError, JobError
+
+# Each is the function of the same name in the module of the same name, imported when asked for.
+COMMANDS = (
+    "run", "train", "profile", "export", "compress", "device-latency", "devices", "evaluate",
+    "predict", "detect", "report", "data",
+)  # fmt: skip
+FAILED_JOB, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of a pipe has gone
+        except (InputError, JobError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(BAD_INPUT if isinstance(error, InputError) else FAILED_JOB)
+        except KeyboardInterrupt:
+            click.echo("Interrupted. Finished work is kept.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+class _StandardError(logging.Handler):
+    """Looks up `sys.stderr` for each line, so that lines appear above a live progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + record.getMessage(), err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tcbench")
+def main() -> None:
+    """Which keyword-spotting model should go on this phone?"""
+    for package in ("tcbench", "deploy", "tcresnet", "android_bench"):
+        logger = logging.getLogger(package)
+        logger.setLevel(logging.INFO)
+        logger.handlers = [_StandardError()]
+        logger.propagate = False

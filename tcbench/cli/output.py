@@ -1,0 +1,39 @@
+"""How every command prints its records: a table for people, or one JSON list."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import click
+
+# A heading, and how to write a record's cell under it.
+Columns: TypeAlias = Mapping[str, Callable[[Any], object]]
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON list of records instead of a table."
+)
+
+
+def show(records: Sequence[Any], columns: Columns, *, as_json: bool, caption: str = "") -> None:
+    """Print pydantic records. A cell of None shows as a dash; a column of them is left out."""
+    if as_json:
+        values = [record.model_dump(mode="json", exclude_none=True) for record in records]
+        click.echo(json.dumps(values, indent=2))
+        return
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    cells = {heading: [cell(record) for record in records] for heading, cell in columns.items()}
+    cells = {heading: row for heading, row in cells.items() if set(row) != {None}}
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading, column in cells.items():
+        is_numeric = all(cell is None or str(cell)[:1].isdigit() for cell in column)
+        table.add_column(heading, justify="right" if is_numeric else "left", no_wrap=True)
+    for row in zip(*cells.values(), strict=True):
+        table.add_row(*("-" if cell is None else str(cell) for cell in row))
+    # A number cut to fit the terminal would be a wrong number, so the table takes what it needs.
+    Console(markup=False, emoji=False, highlight=False, width=sys.maxsize).print(table)
+    if caption:
+        click.echo(caption)

@@ -1,0 +1,1 @@
+"""Audio in, trained Keras models out."""

@@ -1,0 +1,16 @@
+"""The one place that imports TensorFlow and Keras: `from tcresnet.backend import keras, tf`."""
+
+import os
+
+from tcresnet.chatter import silenced
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ["KERAS_BACKEND"] = "tensorflow"
+
+with silenced():
+    import keras
+    import tensorflow as tf
+
+tf.get_logger().setLevel("ERROR")
+
+__all__ = ["keras", "tf"]

@@ -1,0 +1,1 @@
+"""Corpora on disk in, decoded and labelled clips out."""

@@ -1,0 +1,82 @@
+"""Decoded audio, as spans of one memory-mapped file that all workers share."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcresnet.data.task import Task
+from tcresnet.settings import Settings
+from tcresnet.units import PCM_FULL_SCALE, Floats, Ints, Pcm
+
+
+@dataclass(frozen=True, eq=False)
+class Recordings:
+    """Recording i is `pcm()[starts[i] : starts[i] + lengths[i]]`. Cheap to send to a worker."""
+
+    bank: Path  # a one-dimensional int16 .npy file at 16 kHz
+    starts: Ints
+    lengths: Ints
+    names: NDArray[np.object_]  # str: each recording's path within its corpus
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def pcm(self) -> Pcm:
+        return np.asarray(np.load(self.bank, mmap_mode="r"))
+
+    def take(self, rows: Ints | slice) -> Self:
+        arrays = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, **{key: value[rows] for key, value in arrays.items()})  # type: ignore[arg-type]
+
+    def waveforms(self, samples: int) -> Floats:
+        """(recordings, samples) at full scale 1, padded with zeros at the end."""
+        pcm = self.pcm()
+        waveforms = np.zeros((len(self), samples), np.float32)
+        for row, start, length in zip(waveforms, self.starts, self.lengths, strict=True):
+            row[:length] = pcm[start : start + min(length, samples)]
+        waveforms /= PCM_FULL_SCALE
+        return waveforms
+
+
+@dataclass(frozen=True, eq=False)
+class Clips(Recordings):
+    """Labelled examples, none longer than the task's clip. Silence has length zero."""
+
+    targets: Ints  # indices into the corpus's labels
+
+
+class CorpusInfo(Settings):
+    """What results were measured on. Results are comparable only if their fingerprints agree."""
+
+    name: str
+    protocol: str  # how the splits were made, in a few words
+    synthetic: bool
+    fingerprint: str  # of the audio, labels and splits; not of where the folder is
+    labels: tuple[str, ...]
+    task: Task
+    train_clips: int
+    validation_clips: int
+    test_clips: int
+
+
+class DataSource(Settings):
+    """Where a dataset comes from. Stored with a run, so that export can find its clips again."""
+
+    path: Path | None = None  # a folder or a CSV file; None is the embedded demo corpus
+    split_lists: Path | None = None
+    task: Task = Task()
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    source: DataSource
+    info: CorpusInfo
+    train: Clips
+    validation: Clips
+    test: Clips
+    background: Recordings  # noise recordings of any length; there may be none
+    spare_unknown: Recordings  # training speakers' other words, all of them, sampled or not
+    notes: tuple[str, ...]  # what the user should know: classes made, things the corpus lacks

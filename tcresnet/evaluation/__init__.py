@@ -1,0 +1,1 @@
+"""Predictions in, metrics and their uncertainty out."""

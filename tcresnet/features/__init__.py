@@ -1,0 +1,1 @@
+"""Waveforms in, the features that models see out."""

@@ -1,0 +1,60 @@
+"""What a model's input is. Stored with every run and every export."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from tcresnet.errors import InputError
+from tcresnet.settings import Settings, suggestion
+from tcresnet.units import SAMPLE_RATE, Hertz
+
+
+class FeatureSettings(Settings):
+    """Log-mel energies or their DCT, by the conventions of `tf.signal`. Lengths are in samples."""
+
+    kind: Literal["mfcc", "log-mel"] = "mfcc"
+    window: int = Field(480, ge=16, le=4096)
+    hop: int = Field(160, ge=16, le=4096)
+    fft_size: int = Field(512, ge=16, le=4096)
+    mel_bands: int = Field(64, ge=1, le=256)
+    low_hz: Hertz = Field(80.0, ge=0)
+    high_hz: Hertz = Field(7600.0, le=SAMPLE_RATE / 2)
+    log_offset: float = Field(1e-6, ge=1e-12, le=1)
+    coefficients: int = Field(40, ge=1, le=256)
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if self.fft_size < self.window:
+            raise ValueError(f"fft_size ({self.fft_size}) must be at least window ({self.window})")
+        if self.low_hz >= self.high_hz:
+            raise ValueError(f"low_hz ({self.low_hz}) must be below high_hz ({self.high_hz})")
+        if self.kind == "mfcc" and self.coefficients > self.mel_bands:
+            raise ValueError(
+                f"coefficients ({self.coefficients}) cannot exceed mel_bands ({self.mel_bands})"
+            )
+        return self
+
+    @property
+    def channels(self) -> int:
+        return self.coefficients if self.kind == "mfcc" else self.mel_bands
+
+    def frames(self, samples: int) -> int:
+        """Whole windows in that many samples: there is no centring and no padding."""
+        return max(0, 1 + (samples - self.window) // self.hop)
+
+    def shape(self, samples: int) -> tuple[int, int]:
+        return self.frames(samples), self.channels
+
+
+FEATURE_PRESETS = {
+    "mfcc-40": FeatureSettings(),
+    "mfcc-40-20ms": FeatureSettings(window=640, hop=320, fft_size=1024),
+    "mfcc-10-20ms": FeatureSettings(window=640, hop=320, fft_size=1024, coefficients=10),
+    "log-mel-40": FeatureSettings(kind="log-mel", mel_bands=40),
+}
+
+
+def feature_preset(name: str) -> FeatureSettings:
+    if name not in FEATURE_PRESETS:
+        raise InputError(f"Unknown features {name!r}. {suggestion(name, FEATURE_PRESETS)}")
+    return FEATURE_PRESETS[name]

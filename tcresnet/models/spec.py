@@ -1,0 +1,20 @@
+"""What the rest of the project knows about a model before building it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from tcresnet.backend import keras
+
+# (frames, channels) and the number of classes in; a model that gives logits out.
+Builder: TypeAlias = Callable[[tuple[int, int], int], "keras.Model"]
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    family: str
+    build: Builder
+    features: str = "mfcc-40"  # a key of FEATURE_PRESETS
+    recipe: str = "tc-resnet"  # a file in configs/recipes

@@ -1,0 +1,85 @@
+"""Frozen, validated values: settings that users write as TOML, records that are stored as JSON."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from tcresnet.errors import InputError
+from tcresnet.files import write_atomically
+
+MAX_TOML_BYTES = 1_000_000
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice to a mistyped name, or else all of them."""
+    choices = list(choices)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_TOML_BYTES:
+            raise InputError(f"{path} is over {MAX_TOML_BYTES:,} bytes, the limit for a config.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+
+
+class Settings(BaseModel):
+    """A frozen value that refuses unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_misspelt_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}. {suggestion(key, cls.model_fields)}")
+        return values
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], *, source: object) -> Self:
+        """Validate users' values; `source` names where they came from in the error."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(f"{source}: {_explain(error)}") from error
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy with some values changed."""
+        return self.parse({**dict(self), **changes}, source=type(self).__name__)
+
+    @classmethod
+    def read_json(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        except ValidationError as error:
+            raise InputError(
+                f"{path} is damaged, or comes from a newer tcbench: {_explain(error)}"
+            ) from error
+
+    def write_json(self, path: Path) -> None:
+        write_atomically(path, self.model_dump_json(indent=2) + "\n")
+
+
+def _explain(error: ValidationError) -> str:
+    problems = []
+    for problem in error.errors():
+        message = problem["msg"].removeprefix("Value error, ")
+        if isinstance(problem["input"], str | int | float):
+            message += f" (got {problem['input']!r:.80})"
+        key = ".".join(map(str, problem["loc"]))
+        problems.append(f"{key}: {message}" if key else message)
+    return "; ".join(problems)

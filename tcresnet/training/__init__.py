@@ -1,0 +1,1 @@
+"""Clips, a model and a recipe in, stored runs out."""

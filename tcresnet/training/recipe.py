@@ -1,0 +1,76 @@
+"""How a model is trained. The built-in recipes are in configs/recipes."""
+
+import math
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from tcresnet.settings import Settings
+from tcresnet.units import Seconds
+
+MAX_STEPS = 10_000_000
+
+
+class Augmentation(Settings):
+    """What is done to each training clip, drawn afresh every step."""
+
+    shift_seconds: Seconds = Field(0.1, ge=0, le=5)
+    noise_probability: float = Field(0.8, ge=0, le=1)
+    noise_gain: float = Field(0.1, ge=0, le=10)
+    time_masks: int = Field(0, ge=0, le=10)
+    time_mask_frames: int = Field(20, ge=1, le=1000)
+    channel_masks: int = Field(0, ge=0, le=10)
+    channel_mask_width: int = Field(5, ge=1, le=1000)
+
+
+class Schedule(Settings):
+    """The learning rate over a run. Positions are fractions of it, so they scale with its steps."""
+
+    shape: Literal["steps", "cosine", "linear"] = "steps"
+    # "steps" gives each rate an equal part of the run; the others go from the first to the last.
+    rates: tuple[float, ...] = Field((0.1, 0.01, 0.001), min_length=1, max_length=100)
+    warm_up: float = Field(0.0, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _check_rates(self) -> Self:
+        if min(self.rates) < 0 or self.rates[0] == 0:
+            raise ValueError(f"rates must start above 0 and never be negative, got {self.rates}")
+        if self.shape != "steps" and len(self.rates) != 2:
+            raise ValueError(f"a {self.shape} schedule takes two rates, got {self.rates}")
+        return self
+
+    def rate(self, step: int, steps: int) -> float:
+        """The rate of `step`, counted from 0, in a run of `steps`."""
+        warm_up = int(self.warm_up * steps)
+        if step < warm_up:
+            return self.rates[0] * (step + 1) / warm_up
+        step, steps = step - warm_up, steps - warm_up
+        if self.shape == "steps":
+            return self.rates[step * len(self.rates) // steps]
+        done = step / steps
+        left = (1 + math.cos(math.pi * done)) / 2 if self.shape == "cosine" else 1 - done
+        return self.rates[-1] + (self.rates[0] - self.rates[-1]) * left
+
+
+class Recipe(Settings):
+    # Exactly one of the two is set; a sweep turns epochs into steps once it knows the corpus.
+    steps: int | None = Field(None, ge=1, le=MAX_STEPS)
+    epochs: int | None = Field(None, ge=1, le=100_000)
+    batch_size: int = Field(100, ge=2, le=4096)
+    optimizer: Literal["sgd", "adam"] = "sgd"
+    momentum: float = Field(0.9, ge=0, lt=1)
+    # Adds weight_decay * sum(w^2) / 2 to the loss, over all but batch-norm parameters.
+    weight_decay: float = Field(0.0, ge=0, le=1)
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    validate_every: int = Field(500, ge=1, le=MAX_STEPS)
+    schedule: Schedule = Schedule()
+    augmentation: Augmentation = Augmentation()
+
+    @model_validator(mode="after")
+    def _check_length(self) -> Self:
+        if (self.steps is None) == (self.epochs is None):
+            raise ValueError("give either steps or epochs")
+        return self
+
+    def total_steps(self, train_clips: int) -> int:
+        return self.steps or math.ceil((self.epochs or 0) * train_clips / self.batch_size)

@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from tcbench.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TCBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The unpacked development data. Tests that use it also carry the `real_data` marker."""
+    folder = os.environ.get("TCBENCH_TEST_DATA")
+    if not folder:
+        pytest.skip("TCBENCH_TEST_DATA does not name the unpacked development data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs a command in this process. An exception that would be a traceback fails the test."""
+
+    def invoke(*arguments, **options):
+        return CliRunner().invoke(
+            main, list(map(str, arguments)), catch_exceptions=False, **options
+        )
+
+    return invoke
