@@ -1,0 +1,40 @@
+"""What a model's scores on a test set come to."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from tcresnet.evaluation.curves import ErrorCurve, error_curve
+from tcresnet.settings import Settings
+from tcresnet.training.runs import Predictions
+from tcresnet.units import Percent
+
+
+class Errors(Settings):
+    """Where a model goes wrong, over one seed or several."""
+
+    labels: tuple[str, ...]
+    confusion: tuple[tuple[int, ...], ...]  # [true label][predicted label], summed over the seeds
+    recall: dict[str, Percent]  # of each label that has test clips
+    curve: ErrorCurve
+
+
+def mean_accuracy(seeds: Sequence[Predictions]) -> Percent:
+    return 100 * fmean(np.mean(scores.argmax(axis=1) == targets) for targets, scores in seeds)
+
+
+def find_errors(seeds: Sequence[Predictions], labels: Sequence[str]) -> Errors:
+    count = len(labels)
+    cells = np.concatenate([targets * count + scores.argmax(axis=1) for targets, scores in seeds])
+    confusion = np.bincount(cells, minlength=count**2).reshape(count, count)
+    return Errors(
+        labels=tuple(labels),
+        confusion=confusion.tolist(),
+        recall={
+            label: 100 * confusion[i, i] / confusion[i].sum()
+            for i, label in enumerate(labels)
+            if confusion[i].any()
+        },
+        curve=error_curve(seeds),
+    )
