@@ -1,0 +1,40 @@
+"""Features of many clips, by the compiled kernel, in blocks that stay in the cache."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tcresnet.data.clips import Recordings
+from tcresnet.features import mel_kernel
+from tcresnet.features.extract import extract, from_mel_energies
+from tcresnet.features.lanes import LANES
+from tcresnet.features.settings import FeatureSettings
+from tcresnet.units import Floats
+
+
+def batch_features(waveforms: Floats, settings: FeatureSettings) -> Floats:
+    """Turn (clips, samples) into (clips, frames, channels), as `extract` does but faster."""
+    return features_by_block(waveforms.__getitem__, *waveforms.shape, settings)
+
+
+def clip_features(clips: Recordings, settings: FeatureSettings, samples: int) -> Floats:
+    """The features of stored clips, each padded with zeros at the end to `samples`."""
+    return features_by_block(
+        lambda rows: clips.take(rows).waveforms(samples), len(clips), samples, settings
+    )
+
+
+def features_by_block(
+    waveforms_of: Callable[[slice], Floats], clips: int, samples: int, settings: FeatureSettings
+) -> Floats:
+    """The features of `clips` waveforms that are made a few rows at a time."""
+    features = np.empty((clips, *settings.shape(samples)), np.float32)
+    for first in range(0, clips, LANES):
+        rows = slice(first, first + LANES)
+        waveforms = waveforms_of(rows)
+        if mel_kernel.supports(settings):
+            energies = mel_kernel.mel_energies(waveforms, settings)
+            features[rows] = from_mel_energies(energies, settings)
+        else:
+            features[rows] = extract(waveforms, settings)
+    return features

@@ -1,0 +1,163 @@
+"""Mel energies of many clips at once: each SIMD lane carries one clip through window, FFT and mel.
+
+A frame's transform stays in the L1 cache. The real FFT of size N is a complex one of size N / 2
+over the even and odd samples, so row 2k of the work array is a real part and row 2k + 1 imaginary.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from tcresnet.features.lanes import LANES, load, spread, store
+from tcresnet.features.matrices import matrices
+from tcresnet.features.settings import FeatureSettings
+from tcresnet.units import Floats, Ints
+
+_CACHE_LINE = 64
+
+
+class _Tables(NamedTuple):
+    window: Floats
+    cosines: Floats  # cos and sin of -2 pi k / N
+    sines: Floats
+    order: Ints  # where the in-place transform leaves each term
+    band_bins: Ints  # (bands, 2): the span of each band's non-zero weights
+    band_weights: Floats  # (bands, bins)
+
+
+def supports(settings: FeatureSettings) -> bool:
+    return settings.fft_size.bit_count() == 1
+
+
+def mel_energies(waveforms: Floats, settings: FeatureSettings) -> Floats:
+    """Turn (clips, samples) into (clips, frames, mel bands). `fft_size` is a power of two."""
+    clips, samples = waveforms.shape
+    energies = np.empty((clips, settings.frames(samples), settings.mel_bands), np.float32)
+    size = settings.fft_size
+    scratch = _aligned_rows(size), _aligned_rows(size), _aligned_rows(size + settings.mel_bands)
+    _run(np.ascontiguousarray(waveforms), settings.hop, *_tables(settings), *scratch, energies)
+    return energies
+
+
+def _aligned_rows(rows: int) -> Floats:
+    spare = np.zeros((rows + 1) * LANES, np.float32)
+    start = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+    return spare[start : start + rows * LANES].reshape(rows, LANES)
+
+
+@cache
+def _tables(settings: FeatureSettings) -> _Tables:
+    window, mel, _ = matrices(settings)
+    half = settings.fft_size // 2
+    angles = -np.pi / half * np.arange(2 * half)
+    bits = half.bit_length() - 1
+    order = [int(f"{term:0{bits}b}"[::-1], 2) for term in range(half)]
+    used = [np.flatnonzero(band) for band in mel.T]
+    spans = [(bins[0], bins[-1] + 1) if len(bins) else (0, 0) for bins in used]
+    return _Tables(
+        window / 2,  # separating the even and odd samples' spectra doubles them
+        np.cos(angles).astype(np.float32),
+        np.sin(angles).astype(np.float32),
+        np.array([*order, 0]),
+        np.array(spans),
+        np.ascontiguousarray(mel.T),
+    )
+
+
+@njit(cache=True, nogil=True)
+def _run(
+    waveforms: Floats, hop: int, window: Floats, cosines: Floats, sines: Floats, order: Ints,
+    band_bins: Ints, band_weights: Floats, ring: Floats, work: Floats, power: Floats, out: Floats,
+) -> None:  # fmt: skip
+    size, length, bands = len(work), len(window), len(band_bins)
+    for first in range(0, len(waveforms), LANES):
+        lanes = min(LANES, len(waveforms) - first)
+        for frame in range(out.shape[1]):
+            start = frame * hop
+            fresh = max(start, start - hop + length) if frame else 0
+            _interleave(waveforms, first, lanes, fresh, start + length, ring)
+            for i in range(length):
+                store(work, i, load(ring, (start + i) & (size - 1)) * spread(window[i]))
+            for i in range(length, size):
+                store(work, i, spread(0.0))
+            _complex_fft(work, cosines, sines)
+            _real_power(work, cosines, sines, order, power)
+            for band in range(bands):
+                total = spread(0.0)
+                for term in range(np.uint64(band_bins[band, 0]), np.uint64(band_bins[band, 1])):
+                    total = total + load(power, term) * spread(band_weights[band, term])
+                store(power, size + band, total)
+            for lane in range(lanes):
+                for band in range(bands):
+                    out[first + lane, frame, band] = power[np.uint64(size + band), lane]
+
+
+@njit(inline="always")
+def _interleave(
+    waveforms: Floats, first: int, lanes: int, start: int, stop: int, ring: Floats
+) -> None:
+    """Frames overlap, so each sample is moved into its lane once and kept in a ring."""
+    mask = np.uint64(len(ring) - 1)
+    for lane in range(lanes):
+        for sample in range(np.uint64(start), np.uint64(stop)):
+            ring[sample & mask, lane] = waveforms[first + lane, sample]
+
+
+@njit(inline="always")
+def _store_turned(work: Floats, term: int, re: Any, im: Any, cosine: float, sine: float) -> None:
+    store(work, 2 * term, re * spread(cosine) - im * spread(sine))
+    store(work, 2 * term + 1, re * spread(sine) + im * spread(cosine))
+
+
+@njit
+def _complex_fft(work: Floats, cosines: Floats, sines: Floats) -> None:
+    """Decimation in frequency, two radix-2 stages a pass; the result is in bit-reversed order."""
+    terms = len(work) // 2
+    span, stride = terms, 2
+    while span >= 4:
+        quarter = span // 4
+        for offset in range(quarter):
+            turn = offset * stride
+            c1, c2, c3 = cosines[turn], cosines[2 * turn], cosines[3 * turn]
+            s1, s2, s3 = sines[turn], sines[2 * turn], sines[3 * turn]
+            a = offset
+            while a < terms:
+                b, c, d = a + quarter, a + 2 * quarter, a + 3 * quarter
+                ar, ai = load(work, 2 * a), load(work, 2 * a + 1)
+                br, bi = load(work, 2 * b), load(work, 2 * b + 1)
+                cr, ci = load(work, 2 * c), load(work, 2 * c + 1)
+                dr, di = load(work, 2 * d), load(work, 2 * d + 1)
+                pr, pi, mr, mi = ar + cr, ai + ci, ar - cr, ai - ci
+                qr, qi, nr, ni = br + dr, bi + di, br - dr, bi - di
+                store(work, 2 * a, pr + qr)
+                store(work, 2 * a + 1, pi + qi)
+                _store_turned(work, b, pr - qr, pi - qi, c2, s2)
+                _store_turned(work, c, mr + ni, mi - nr, c1, s1)
+                _store_turned(work, d, mr - ni, mi + nr, c3, s3)
+                a += span
+        span, stride = quarter, stride * 4
+    if span == 2:
+        for pair in range(0, len(work), 4):
+            for row in (pair, pair + 1):
+                upper, lower = load(work, row), load(work, row + 2)
+                store(work, row, upper + lower)
+                store(work, row + 2, upper - lower)
+
+
+@njit
+def _real_power(work: Floats, cosines: Floats, sines: Floats, order: Ints, power: Floats) -> None:
+    """Separate the even and odd samples' spectra, and join them into bins k and N / 2 - k."""
+    terms = len(work) // 2
+    for low in range(terms // 2 + 1):
+        high = terms - low
+        ar, ai = load(work, 2 * order[low]), load(work, 2 * order[low] + 1)
+        br, bi = load(work, 2 * order[high]), load(work, 2 * order[high] + 1)
+        even_r, even_i, odd_r, odd_i = ar + br, ai - bi, ai + bi, br - ar
+        cosine, sine = spread(cosines[low]), spread(sines[low])
+        turned_r, turned_i = odd_r * cosine - odd_i * sine, odd_r * sine + odd_i * cosine
+        re, im = even_r + turned_r, even_i + turned_i
+        store(power, low, re * re + im * im)
+        re, im = even_r - turned_r, even_i - turned_i
+        store(power, high, re * re + im * im)
