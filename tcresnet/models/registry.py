@@ -1,31 +1,114 @@
-"""Every built-in model by name. Looking one up imports no TensorFlow; building it does."""
+"""Every model by name. Looking one up imports no TensorFlow; building it does."""
 
 import importlib
-from typing import Any
+import re
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from tcresnet.errors import InputError
-from tcresnet.models.spec import Builder, ModelSpec
+from tcresnet.models.own import OWN_FAMILY, build_own_model, check_own_name
+from tcresnet.models.spec import ModelSpec
 from tcresnet.settings import suggestion
 
-
-def _builder(family: str, **preset: Any) -> Builder:
-    def build(shape: tuple[int, int], classes: int) -> Any:
-        module = importlib.import_module(f"tcresnet.models.{family}")
-        return getattr(module, family)(shape, classes, **preset)
-
-    return build
+if TYPE_CHECKING:
+    from tcresnet.backend import keras
 
 
-MODELS = {
-    spec.name: spec
-    for spec in [
-        ModelSpec("tc-resnet8", "TC-ResNet", _builder("tc_resnet", widths=(16, 24, 32, 48))),
-        ModelSpec("tc-resnet8-1.5", "TC-ResNet", _builder("tc_resnet", widths=(24, 36, 48, 72))),
-    ]
-}
+def _build(function: str, shape: tuple[int, int], classes: int, **preset: Any) -> Any:
+    module, name = function.split(".")
+    builder = getattr(importlib.import_module(f"tcresnet.models.{module}"), name)
+    return builder(shape, classes, **preset)
+
+
+def _spec(
+    family: str, function: str, features: str, recipe: str, name: str, **preset: Any
+) -> ModelSpec:
+    return ModelSpec(name, family, partial(_build, function, **preset), features, recipe)
+
+
+_tc_resnet = partial(_spec, "TC-ResNet", "tc_resnet.tc_resnet", "mfcc-40", "tc-resnet")
+_resnet_2d = partial(_spec, "2D-ResNet", "tc_resnet.resnet_2d", "mfcc-40", "tc-resnet")
+_ds_cnn = partial(_spec, "DS-CNN", "ds_cnn.ds_cnn", "mfcc-10-20ms", "ds-cnn")
+_res8 = partial(_spec, "Res", "res.res8", "mfcc-40", "res")
+_res15 = partial(_spec, "Res", "res.res15", "mfcc-40", "res")
+_bc_resnet = partial(_spec, "BC-ResNet", "bc_resnet.bc_resnet", "log-mel-40")
+_tenet = partial(_spec, "TENet", "tenet.tenet", "mfcc-40", "tenet")
+
+
+def _study(family: str, scales: tuple[float, ...], **preset: bool) -> list[ModelSpec]:
+    stem = family.lower()
+    function = f"study.{stem.replace('-', '_')}"
+    spec = partial(_spec, family, function, "log-mel-64", "study", **preset)
+    suffix = "-shallow" if preset.get("shallow") else ""
+    return [spec(f"{stem}-x{scale:g}{suffix}", scale=scale) for scale in scales]
+
+
+_PAPER = [
+    _spec("CNN-1/2", "cnn.cnn_1", "mfcc-40-20ms", "cnn-1", "cnn-1"),
+    _spec("CNN-1/2", "cnn.cnn_2", "mfcc-40-20ms", "cnn-2", "cnn-2"),
+    _ds_cnn("ds-cnn-s", width=64, stem_stride=(2, 2), strides=(1, 1, 1, 1)),
+    _ds_cnn("ds-cnn-m", width=172, stem_stride=(2, 1), strides=(2, 1, 1, 1)),
+    _ds_cnn("ds-cnn-l", width=276, stem_stride=(2, 1), strides=(2, 1, 1, 1, 1)),
+    _res8("res8-narrow", width=19, pool_stride=1),
+    _res8("res8", width=45, pool_stride=1),
+    _res15("res15-narrow", width=19),
+    _res15("res15", width=45),
+    _tc_resnet("tc-resnet8", widths=(16, 24, 32, 48)),
+    _tc_resnet("tc-resnet8-1.5", widths=(24, 36, 48, 72)),
+    _tc_resnet("tc-resnet14", widths=(16, 24, 24, 32, 32, 48, 48)),
+    _tc_resnet("tc-resnet14-1.5", widths=(24, 36, 36, 48, 48, 72, 72)),
+    _resnet_2d("2d-resnet8", pool=False),
+    _resnet_2d("2d-resnet8-pool", pool=True),
+]
+_LATER = [
+    _res8("res8-original", width=45, pool_stride=(4, 3)),
+    _bc_resnet("bc-resnet-1", "bc-resnet-1", scale=1),
+    _bc_resnet("bc-resnet-3", "bc-resnet-3", scale=3),
+    _bc_resnet("bc-resnet-8", "bc-resnet-8", scale=8),
+    _tenet("tenet6-narrow", width=16, stage_blocks=2),
+    _tenet("tenet12", width=32, stage_blocks=4),
+]
+_SCALES = (0.25, 0.5, 1, 2, 4)
+_STUDY = [
+    *_study("TDNN", _SCALES),
+    *_study("DNN", _SCALES, shallow=False),
+    *_study("DNN", _SCALES, shallow=True),
+    *_study("DNN-GRU", _SCALES, shallow=False),
+    *_study("DNN-GRU", _SCALES, shallow=True),
+    *_study("CNN", _SCALES, shallow=False),
+    *_study("CNN", _SCALES, shallow=True),
+    *_study("CNN14", (0.25, 0.5, 1), shallow=False),
+    *_study("CNN14", (0.25, 0.5), shallow=True),
+]
+
+MODELS = {spec.name: spec for spec in _PAPER + _LATER + _STUDY}
+PAPER_MODELS = tuple(spec.name for spec in _PAPER)
+BENCHMARK_MODELS = tuple(spec.name for spec in _PAPER + _LATER)
+STUDY_MODELS = tuple(spec.name for spec in _STUDY)
 
 
 def model_spec(name: str) -> ModelSpec:
-    if name not in MODELS:
+    """A built-in model, or a user's `package.module:function`, which is imported only to build."""
+    if name in MODELS:
+        return MODELS[name]
+    if ":" not in name and not name.endswith(".py"):
         raise InputError(f"Unknown model {name!r}. {suggestion(name, MODELS)}")
-    return MODELS[name]
+    check_own_name(name)
+    return ModelSpec(name, OWN_FAMILY, partial(build_own_model, name))
+
+
+def build_model(spec: ModelSpec, shape: tuple[int, int], classes: int) -> "keras.Model":
+    """A new functional model from (batch, frames, channels) to (batch, classes) logits."""
+    try:
+        model = spec.build(shape, classes)
+    except InputError:
+        raise
+    except ValueError as error:
+        # This is how Keras reports a kernel or a pool that is larger than its input.
+        if not re.search("output size would be (zero or )?negative", str(error)):
+            raise
+        raise InputError(
+            f"{shape[0]} frames of {shape[1]} channels are too few for the kernels of {spec.name}. "
+            "Use longer clips, or features with more frames or channels, such as mfcc-40."
+        ) from error
+    return model

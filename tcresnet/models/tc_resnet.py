@@ -1,33 +1,45 @@
-"""TC-ResNet (Choi et al., 2019): the MFCCs are channels, and convolution runs over time alone."""
+"""TC-ResNet (Choi et al., 2019): the MFCCs are channels, and convolution runs over time alone.
+
+2D-ResNet8 is the paper's control: the same network on a picture, with as many parameters.
+"""
 
 from collections.abc import Sequence
 
 from tcresnet.backend import keras
+from tcresnet.models.blocks import Tensor, as_image, conv, global_average, relu
 
 
 def tc_resnet(shape: tuple[int, int], classes: int, *, widths: Sequence[int]) -> keras.Model:
     features = keras.Input(shape, name="features")
-    x = keras.layers.ReLU(name="stem_relu")(_conv_bn(features, widths[0], 3, 1, "stem"))
-    for index, width in enumerate(widths[1:], start=1):
-        x = _block(x, width, f"block{index}")
-    x = keras.layers.GlobalAveragePooling1D(name="pool")(x)
-    x = keras.layers.Dropout(0.5, name="dropout")(x)
-    return keras.Model(features, keras.layers.Dense(classes, use_bias=False, name="logits")(x))
+    x = relu(_conv_bn(features, widths[0], 3, 1, "stem"), "stem")
+    return keras.Model(features, _blocks_and_head(x, widths[1:], 9, classes))
 
 
-def _block(x: keras.KerasTensor, width: int, name: str) -> keras.KerasTensor:
+def resnet_2d(shape: tuple[int, int], classes: int, *, pool: bool) -> keras.Model:
+    features = keras.Input(shape, name="features")
+    x = relu(_conv_bn(as_image(features), 23, 3, 1, "stem"), "stem")
+    if pool:
+        x = keras.layers.AveragePooling2D(4, name="stem_pool")(x)
+    return keras.Model(features, _blocks_and_head(x, (24, 32, 48), 3, classes))
+
+
+def _blocks_and_head(x: Tensor, widths: Sequence[int], size: int, classes: int) -> Tensor:
+    for index, width in enumerate(widths, start=1):
+        x = _block(x, width, size, f"block{index}")
+    x = keras.layers.Dropout(0.5, name="dropout")(global_average(x))
+    return keras.layers.Dense(classes, use_bias=False, name="logits")(x)
+
+
+def _block(x: Tensor, width: int, size: int, name: str) -> Tensor:
     shortcut, stride = x, 1
     if width != x.shape[-1]:
         stride = 2
-        shortcut = _conv_bn(x, width, 1, stride, f"{name}_shortcut")
-        shortcut = keras.layers.ReLU(name=f"{name}_shortcut_relu")(shortcut)
-    x = keras.layers.ReLU(name=f"{name}_a_relu")(_conv_bn(x, width, 9, stride, f"{name}_a"))
-    x = keras.layers.Add(name=f"{name}_add")([_conv_bn(x, width, 9, 1, f"{name}_b"), shortcut])
-    return keras.layers.ReLU(name=f"{name}_relu")(x)
+        shortcut = relu(_conv_bn(x, width, 1, stride, f"{name}_shortcut"), f"{name}_shortcut")
+    x = relu(_conv_bn(x, width, size, stride, f"{name}_a"), f"{name}_a")
+    x = _conv_bn(x, width, size, 1, f"{name}_b")
+    return relu(keras.layers.Add(name=f"{name}_add")([x, shortcut]), name)
 
 
-def _conv_bn(
-    x: keras.KerasTensor, width: int, size: int, stride: int, name: str
-) -> keras.KerasTensor:
-    x = keras.layers.Conv1D(width, size, stride, "same", use_bias=False, name=f"{name}_conv")(x)
+def _conv_bn(x: Tensor, width: int, size: int, stride: int, name: str) -> Tensor:
+    x = conv(x, width, size, stride, name)
     return keras.layers.BatchNormalization(momentum=0.997, name=f"{name}_bn")(x)
