@@ -1,0 +1,159 @@
+"""A corpus with its audio decoded and checked, its words chosen and its clips in splits."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tcresnet.audio import AUDIO_SUFFIXES, SPEECH_COMMANDS_MARK
+from tcresnet.data import checks
+from tcresnet.data.cache import Bank, open_bank
+from tcresnet.data.clips import DataSource
+from tcresnet.data.demo import DEMO_NAME, demo_folder
+from tcresnet.data.folders import list_folder
+from tcresnet.data.listing import NOISE, SPLITS, Entry, Listing
+from tcresnet.data.split_lists import SplitLists, has_split_lists, read_split_lists
+from tcresnet.data.splitting import hold_out, published_split
+from tcresnet.data.table import list_table
+from tcresnet.data.task import COMMANDS, EXTRA_CLASSES, SILENCE, UNKNOWN, Task
+from tcresnet.data.wording import counted, some
+from tcresnet.errors import InputError
+from tcresnet.settings import suggestion
+
+TEST_ARCHIVE = "the test archive's layout"
+_RELEASES = {64_721: "v0.01", 105_829: "v0.02"}  # by their number of clips
+_TEST_ARCHIVE_CLIPS = 4_890
+
+
+@dataclass(eq=False)
+class Corpus:
+    name: str
+    task: Task  # with its words filled in
+    entries: list[Entry]  # the usable clips
+    bank: Bank
+    noise: list[Entry]
+    noise_bank: Bank
+    lists: SplitLists | None
+    split_origin: str
+    findings: list[checks.Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._classes = {word: word for word in (*(self.task.words or ()), SILENCE)}
+
+    def class_of(self, entry: Entry) -> str:
+        return self._classes.get(entry.word, UNKNOWN)
+
+
+def open_corpus(source: DataSource) -> Corpus:
+    path = source.path or demo_folder()
+    listing = _list(path)
+    noise = [entry for entry in listing.entries if entry.word == NOISE]
+    entries = [entry for entry in listing.entries if entry.word != NOISE]
+    words = {entry.word for entry in entries}
+    is_marked = all(
+        SPEECH_COMMANDS_MARK in entry.name for entry in entries if entry.word not in EXTRA_CLASSES
+    )
+    has_commands = words.issuperset(COMMANDS) and (is_marked or has_split_lists(path))
+    task = _choose_words(source.task, words, has_commands=has_commands, path=path)
+
+    # Mistakes in the lists are found before the slow work of decoding.
+    notes, origin, lists = list(listing.notes), listing.split_origin, None
+    if source.split_lists or has_split_lists(path):
+        lists = read_split_lists(source.split_lists or path)
+        notes += lists.apply(entries)
+        origin = (
+            f"the lists in {lists.folder.resolve().name}" if source.split_lists else "its lists"
+        )
+    elif not origin and is_marked and not noise and words.issuperset(EXTRA_CLASSES):
+        origin = TEST_ARCHIVE
+        for entry in entries:
+            entry.split = "test"
+    elif not origin and has_commands and task.split_by == "speaker":
+        origin = "the published hash of the speaker"
+        for entry in entries:
+            entry.split = published_split(entry.speaker or entry.name)
+
+    name = DEMO_NAME if source.path is None else path.resolve().name
+    if source.path and has_commands and is_marked:
+        name = _release_name(len(entries), is_test_archive=origin == TEST_ARCHIVE)
+    bank, entries, findings = _decode(entries, task.clip_samples)
+    noise_bank, noise, noise_findings = _decode(noise, None)
+    entries, doubtful = checks.screen(entries, bank, drop=not origin)
+    findings += noise_findings + doubtful
+    corpus = Corpus(name, task, entries, bank, noise, noise_bank, lists, origin, findings, notes)
+    _complete_splits(corpus)
+    return corpus
+
+
+def _list(path: Path) -> Listing:
+    if path.is_dir():
+        return list_folder(path)
+    if not path.exists():
+        raise InputError(
+            f"{path} does not exist. Give a folder of recordings or a CSV file; "
+            "`tcbench data download` fetches Speech Commands."
+        )
+    if path.suffix.lower() in {".gz", ".tgz", ".tar", ".zip", ".xlsx", ".xls", *AUDIO_SUFFIXES}:
+        raise InputError(
+            f"{path} is neither a folder nor a CSV file. Unpack an archive, save a spreadsheet as "
+            "CSV, or give the folder that holds the recordings."
+        )
+    return list_table(path)
+
+
+def _choose_words(task: Task, found: set[str], *, has_commands: bool, path: Path) -> Task:
+    available = sorted(found.difference(EXTRA_CLASSES))
+    if not available:
+        raise InputError(f"{path} holds no keywords. Add a folder of recordings for each word.")
+    spellings: dict[str, str] = {}
+    for word in available:
+        if (other := spellings.setdefault(word.casefold(), word)) != word:
+            raise InputError(f"{path} has the labels {other!r} and {word!r}. Spell them alike.")
+    if missing := [word for word in task.words or () if word not in found]:
+        raise InputError(
+            f"{path} has no clips of {some(list(map(repr, missing)), limit=10)}. "
+            + suggestion(missing[0], available)
+        )
+    return task.replace(words=task.words or (COMMANDS if has_commands else available))
+
+
+def _release_name(clips: int, *, is_test_archive: bool) -> str:
+    if is_test_archive and clips == _TEST_ARCHIVE_CLIPS:
+        return "Speech Commands v0.02 test archive"
+    if clips in _RELEASES:
+        return f"Speech Commands {_RELEASES[clips]}"
+    return f"Speech Commands, {clips:,}-clip subset"
+
+
+def _decode(
+    entries: list[Entry], clip_samples: int | None
+) -> tuple[Bank, list[Entry], list[checks.Finding]]:
+    bank = open_bank([entry.file for entry in entries], clip_samples=clip_samples)
+    for row, entry in enumerate(entries):
+        entry.row = row
+    findings = checks.undecodable(bank, [entry.name for entry in entries])
+    return bank, [entry for entry in entries if entry.row not in bank.errors], findings
+
+
+def _complete_splits(corpus: Corpus) -> None:
+    """Hold out, from the training clips, each split that the corpus does not give."""
+    given = corpus.split_origin
+    if not given:
+        for entry in corpus.entries:
+            entry.split = "train"
+    present = {entry.split for entry in corpus.entries}
+    lacking = [split for split in reversed(SPLITS) if split not in present]
+    corpus.findings += checks.shared_speakers(corpus.entries)
+    if given and corpus.task.split_by == "recording":
+        corpus.notes.append(f"The corpus is split by {given}, which comes before split_by.")
+    if lacking and "train" in present and corpus.lists is None:
+        pool = [entry for entry in corpus.entries if entry.split == "train"]
+        unit, note = hold_out(pool, lacking, corpus.task, corpus.class_of)
+        corpus.split_origin = f"{given}, {' and '.join(lacking)} by {unit}" if given else unit
+        if given:
+            note = f"The corpus gives no {' or '.join(lacking)} clips; some come from train. {note}"
+        corpus.notes.append(note)
+    if cropped := int(corpus.bank.rows["cropped"].sum()):
+        corpus.notes.append(
+            f"{counted(cropped, 'recording')} ran over {corpus.task.clip_seconds:g} s, so the "
+            "stretch with the most sound is used. If a word takes longer, raise clip_seconds."
+        )

@@ -1,0 +1,25 @@
+"""The synthetic corpus that ships inside the package."""
+
+import hashlib
+import zipfile
+from pathlib import Path
+
+from filelock import FileLock
+
+from tcresnet.files import cache_folder
+
+DEMO_NAME = "synthetic demo corpus"
+DEMO_ARCHIVE = Path(__file__).with_name("demo.zip")
+
+
+def demo_folder() -> Path:
+    """The demo corpus as ordinary files in the cache. Missing or damaged ones are restored."""
+    version = hashlib.sha256(DEMO_ARCHIVE.read_bytes()).hexdigest()[:12]
+    folder = cache_folder("demo") / version
+    with FileLock(folder.with_suffix(".lock")), zipfile.ZipFile(DEMO_ARCHIVE) as archive:
+        for name in archive.namelist():
+            path, content = folder / name, archive.read(name)
+            if not path.is_file() or path.read_bytes() != content:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+    return folder

@@ -1,0 +1,133 @@
+"""Turns a corpus into labelled examples: keywords, then a share of silence and of other words."""
+
+import hashlib
+import json
+import math
+from collections import Counter
+
+import numpy as np
+
+from tcresnet.data.cache import Bank
+from tcresnet.data.clips import Clips, CorpusInfo, Dataset, DataSource, Recordings
+from tcresnet.data.corpus import Corpus
+from tcresnet.data.listing import SPLITS, Entry, Split
+from tcresnet.data.splitting import shuffle_key
+from tcresnet.data.task import EXTRA_CLASSES, SILENCE, UNKNOWN
+from tcresnet.data.wording import some
+from tcresnet.units import Percent
+
+_MADE_SILENCE = Entry(name=SILENCE, file="", word=SILENCE)
+
+
+def make_dataset(corpus: Corpus, source: DataSource) -> Dataset:
+    examples = {split: _draw(corpus, split) for split in SPLITS}
+    counts = {split: Counter(map(corpus.class_of, examples[split])) for split in SPLITS}
+    extras = [name for name in EXTRA_CLASSES if any(counts[split][name] for split in SPLITS)]
+    labels = (*(corpus.task.words or ()), *extras)
+    spare = _spare_unknown(corpus)
+    info = CorpusInfo(
+        name=corpus.name,
+        protocol=f"{len(labels)} classes, split by {corpus.split_origin}",
+        synthetic=source.path is None,
+        fingerprint=_fingerprint(corpus, labels, [*examples.values(), spare]),
+        labels=labels,
+        task=corpus.task,
+        train_clips=len(examples["train"]),
+        validation_clips=len(examples["validation"]),
+        test_clips=len(examples["test"]),
+    )
+    train, validation, test = (_clips(corpus, examples[split], labels) for split in SPLITS)
+    return Dataset(
+        source=source,
+        info=info,
+        train=train,
+        validation=validation,
+        test=test,
+        background=_recordings(corpus.noise_bank, corpus.noise),
+        spare_unknown=_recordings(corpus.bank, spare),
+        notes=(*corpus.notes, *_notes(corpus, info, counts)),
+    )
+
+
+def _draw(corpus: Corpus, split: Split) -> list[Entry]:
+    """Clips labelled as silence or unknown are all used, and count toward their class's share."""
+    task = corpus.task
+    entries = [entry for entry in corpus.entries if entry.split == split]
+    keywords = [entry for entry in entries if corpus.class_of(entry) not in EXTRA_CLASSES]
+    silence = [entry for entry in entries if entry.word == SILENCE]
+    others = [entry for entry in entries if corpus.class_of(entry) == UNKNOWN]
+    if corpus.lists and corpus.lists.is_complete:
+        silence += [_MADE_SILENCE] * corpus.lists.silences[split]
+    else:
+        silence += [_MADE_SILENCE] * (_share(keywords, task.silence_percent) - len(silence))
+        labelled = sum(entry.word == UNKNOWN for entry in others)
+        others.sort(key=lambda entry: (entry.word != UNKNOWN, shuffle_key(entry.name)))
+        others = others[: max(labelled, _share(keywords, task.unknown_percent))]
+    return (
+        keywords
+        + (silence if task.silence_percent else [])
+        + (others if task.unknown_percent else [])
+    )
+
+
+def _share(keywords: list[Entry], percent: Percent) -> int:
+    return math.ceil(len(keywords) * percent / 100)
+
+
+def _spare_unknown(corpus: Corpus) -> list[Entry]:
+    """Other words in training, and those that lists leave out but only training voices spoke."""
+    trained = {entry.speaker for entry in corpus.entries if entry.split == "train"}
+    held_out = {entry.speaker for entry in corpus.entries if entry.split in SPLITS[1:]}
+    speakers = trained - held_out - {None}
+    return [
+        entry
+        for entry in corpus.entries
+        if corpus.class_of(entry) == UNKNOWN
+        and (entry.split == "train" or (entry.split is None and entry.speaker in speakers))
+    ]
+
+
+def _recordings(bank: Bank, entries: list[Entry]) -> Recordings:
+    rows = np.array([entry.row for entry in entries], np.int64)
+    return bank.recordings(rows, [entry.name for entry in entries])
+
+
+def _clips(corpus: Corpus, entries: list[Entry], labels: tuple[str, ...]) -> Clips:
+    spans = _recordings(corpus.bank, entries)
+    is_made = np.array([entry is _MADE_SILENCE for entry in entries], bool)
+    spans.starts[is_made] = spans.lengths[is_made] = 0
+    index = {label: target for target, label in enumerate(labels)}
+    targets = np.array([index[corpus.class_of(entry)] for entry in entries], np.int64)
+    return Clips(**vars(spans), targets=targets)
+
+
+def _fingerprint(corpus: Corpus, labels: tuple[str, ...], groups: list[list[Entry]]) -> str:
+    digests = [*corpus.bank.rows["digest"].astype(str).tolist(), "zeros"]  # made silence is row -1
+    content = [[f"{digests[e.row]} {corpus.class_of(e)}" for e in group] for group in groups]
+    noise = corpus.noise_bank.rows["digest"].astype(str).tolist()
+    described = json.dumps([labels, corpus.task.clip_samples, content, noise])
+    return hashlib.sha256(described.encode()).hexdigest()[:16]
+
+
+def _notes(corpus: Corpus, info: CorpusInfo, counts: dict[Split, Counter[str]]) -> list[str]:
+    notes = []
+    if info.synthetic:
+        notes.append(
+            "The demo corpus is synthetic speech: its accuracy says little of real voices."
+        )
+    if UNKNOWN not in info.labels and corpus.task.unknown_percent:
+        notes.append(
+            f"The classes are {some(info.labels, limit=12)}. There is no {UNKNOWN} class, since "
+            "the corpus has no other words: the model will take any speech for a keyword. "
+            f"Add other speech in a folder named {UNKNOWN}."
+        )
+    if not corpus.noise:
+        notes.append(
+            "The corpus has no noise to mix into training clips. "
+            "Add recordings of any length in a folder named _background_noise_."
+        )
+    for split in SPLITS:
+        absent = [label for label in info.labels if not counts[split][label]]
+        if absent and counts[split]:
+            notes.append(f"The {split} split has no clips of {some(absent, limit=10)}.")
+    return notes

@@ -1,0 +1,80 @@
+"""Reads words, speakers and splits from the names in a folder."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from tcresnet.data.listing import (
+    NOISE,
+    SPLIT_NAMES,
+    Entry,
+    Listing,
+    audio_files,
+    marked_speaker,
+    word_of,
+)
+from tcresnet.data.wording import some
+from tcresnet.errors import InputError
+
+_LABEL_SPEAKER_INDEX = re.compile(r"(?P<label>.+)_(?P<speaker>[^_]+)_\d+\.\w+")
+
+
+def list_folder(folder: Path) -> Listing:
+    """Takes `[SPLIT/]WORD/[SPEAKER/]FILE` and `[SPLIT/]WORD_SPEAKER_INDEX.wav`."""
+    files = audio_files(folder)
+    word_in = cache(word_of)
+    tops = {name.partition("/")[0] for name, _ in files if "/" in name}
+    tops = {top for top in tops if word_in(top) != NOISE}
+    has_split_folders = bool(tops) and all(top.lower() in SPLIT_NAMES for top in tops)
+    if not has_split_folders:
+        _refuse_wrong_level(folder, tops, [name for name, _ in files])
+
+    entries, unlabelled = [], []
+    for name, file in files:
+        *folders, file_name = name.split("/")
+        split = None
+        if has_split_folders and folders and folders[0] in tops:
+            split = SPLIT_NAMES[folders.pop(0).lower()]
+        if folders:
+            word = word_in(folders[0])
+            entries.append(Entry(name, file, word, _speaker(folders, file_name), split))
+        elif (split or not tops) and (match := _LABEL_SPEAKER_INDEX.fullmatch(file_name)):
+            entries.append(Entry(name, file, word_in(match["label"]), match["speaker"], split))
+        else:
+            unlabelled.append(name)
+
+    if len(unlabelled) >= len(entries):
+        raise InputError(
+            f"Cannot tell the word of {some(unlabelled)} in {folder}. Make a folder for each word, "
+            "name the files WORD_SPEAKER_INDEX.wav, or give a CSV file of path and label."
+        )
+    notes = [f"Left out, since nothing names their word: {some(unlabelled)}."] if unlabelled else []
+    return Listing(entries, "its folders" if has_split_folders else "", tuple(notes))
+
+
+def _speaker(folders: list[str], file_name: str) -> str | None:
+    if speaker := marked_speaker(file_name):
+        return speaker
+    if len(folders) > 1:
+        return folders[1]
+    match = _LABEL_SPEAKER_INDEX.fullmatch(file_name)
+    return match["speaker"] if match and match["label"] == folders[0] else None
+
+
+def _refuse_wrong_level(folder: Path, tops: set[str], names: list[str]) -> None:
+    """Stop where folders that are not words would be learnt as words."""
+    splits = sorted(top for top in tops if top.lower() in SPLIT_NAMES)
+    if len({SPLIT_NAMES[top.lower()] for top in splits}) > 1:
+        raise InputError(
+            f"{folder} holds split folders ({some(splits)}) beside others "
+            f"({some(sorted(tops.difference(splits)))}). Move the others into a split, or away."
+        )
+    if len(tops) == 1:
+        (top,) = tops
+        inner = [name.removeprefix(f"{top}/") for name in names if name.startswith(f"{top}/")]
+        labels = {match["label"] for name in inner if (match := _LABEL_SPEAKER_INDEX.match(name))}
+        if len(labels) > 1 or any("/" in name for name in inner):
+            raise InputError(
+                f"{folder} holds one folder, which seems to be the corpus: give {folder / top}. "
+                f"If {top!r} is the one keyword, add other speech in a folder named _unknown_."
+            )

@@ -1,0 +1,72 @@
+"""The ways in: a dataset to train on, clips to test on, and long recordings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tcresnet.data import checks
+from tcresnet.data.clips import Clips, CorpusInfo, Dataset, DataSource, Recordings
+from tcresnet.data.corpus import TEST_ARCHIVE, Corpus, open_corpus
+from tcresnet.data.examples import make_dataset
+from tcresnet.data.recordings import Negatives, load_negatives, load_recordings
+from tcresnet.data.task import EXTRA_CLASSES, SILENCE, UNKNOWN, Task
+from tcresnet.data.wording import some
+from tcresnet.errors import InputError
+
+__all__ = [
+    "Negatives", "load_dataset", "load_negatives", "load_recordings", "load_test_clips",
+    "training_obstacle",
+]  # fmt: skip
+
+
+def load_dataset(source: DataSource) -> Dataset:
+    """Check, decode and split a corpus. The dataset's `source` has absolute paths."""
+    corpus = open_corpus(source)
+    checks.refuse_undecodable(corpus.findings)
+    paths = {"path": source.path, "split_lists": source.split_lists}
+    absolute = source.replace(**{key: path and path.resolve() for key, path in paths.items()})
+    dataset = make_dataset(corpus, absolute)
+    if obstacle := training_obstacle(corpus, dataset):
+        raise InputError(f"{source.path}: {obstacle}")
+    return replace(dataset, notes=(*dataset.notes, *checks.summarise(corpus.findings)))
+
+
+def training_obstacle(corpus: Corpus, dataset: Dataset) -> str | None:
+    """Why these splits cannot give a model and a fair score, if they cannot."""
+    labels = dataset.info.labels
+    if corpus.split_origin == TEST_ARCHIVE:
+        return (
+            "It has the layout of Speech Commands' test archive, which is only for "
+            "`tcbench evaluate`. To train on it, add a _background_noise_ folder."
+        )
+    if len(labels) < 2:
+        return f"{labels[0]!r} is the only class. Add a word, or raise silence_percent."
+    trained = {labels[target] for target in np.unique(dataset.train.targets)}
+    if absent := [label for label in labels if label not in trained]:
+        return f"No training clip is left for {some(absent, limit=10)}. Add recordings."
+    for split, clips in {"validation": dataset.validation, "test": dataset.test}.items():
+        if not clips.lengths.any():
+            return f"The {split} split is empty. Give each word at least 3 different recordings."
+    return None
+
+
+def load_test_clips(
+    path: Path | None, task: Task, labels: Sequence[str], *, split_lists: Path | None = None
+) -> tuple[Clips, CorpusInfo, Recordings]:
+    """A corpus's test clips with targets that index a model's `labels`, and its noise."""
+    task = task.replace(words=[label for label in labels if label not in EXTRA_CLASSES])
+    drawn = task.replace(
+        silence_percent=task.silence_percent if SILENCE in labels else 0,
+        unknown_percent=task.unknown_percent if UNKNOWN in labels else 0,
+    )
+    source = DataSource(path=path, split_lists=split_lists, task=drawn)
+    corpus = open_corpus(source)
+    checks.refuse_undecodable(corpus.findings)
+    dataset = make_dataset(corpus, source)
+    if not dataset.test.lengths.any():
+        raise InputError(f"{path} has no test clips. To test on all, put them in a test/ folder.")
+    targets = np.array([list(labels).index(label) for label in dataset.info.labels])
+    clips = replace(dataset.test, targets=targets[dataset.test.targets])
+    return clips, dataset.info.replace(labels=labels, task=task), dataset.background
