@@ -19,6 +19,12 @@ class Errors(Settings):
     recall: dict[str, Percent]  # of each label that has test clips
     curve: ErrorCurve
 
+    def commonest_mistake(self, label: str) -> str | None:
+        """The wrong label that this label's clips were most often given."""
+        counts = dict(zip(self.labels, self.confusion[self.labels.index(label)], strict=True))
+        wrong = [other for other, count in counts.items() if count and other != label]
+        return max(wrong, key=counts.__getitem__, default=None)
+
 
 def mean_accuracy(seeds: Sequence[Predictions]) -> Percent:
     return 100 * fmean(np.mean(scores.argmax(axis=1) == targets) for targets, scores in seeds)

@@ -1,0 +1,1 @@
+"""An output folder in, one self-contained page and its tables out. Needs no TensorFlow."""

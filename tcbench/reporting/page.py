@@ -1,0 +1,78 @@
+"""Puts the sections together as one page and one set of table files."""
+
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from typing import NamedTuple
+
+import jinja2
+
+from tcbench.reporting import text
+from tcbench.reporting.budget import Budget
+from tcbench.reporting.results import Results
+from tcbench.reporting.section import Section
+from tcbench.reporting.sections import (
+    answer,
+    differences,
+    latency,
+    learning,
+    mistakes,
+    overview,
+    tradeoffs,
+)
+from tcbench.reporting.tables import Table, to_csv, to_latex, to_markdown
+from tcresnet.training.runs import Failure
+
+# In page order, after the answer. Each gives None where the folder has nothing for it.
+SECTIONS = (
+    overview.build,
+    tradeoffs.build,
+    differences.build,
+    latency.build,
+    learning.build,
+    mistakes.build,
+)
+
+
+class Chapter(NamedTuple):
+    """All that the report says of one corpus."""
+
+    results: Results
+    sections: Sequence[Section]
+
+
+def build_chapter(results: Results, budget: Budget) -> Chapter:
+    sections = [answer.build(results, budget), *(build(results) for build in SECTIONS)]
+    return Chapter(results, [section for section in sections if section])
+
+
+def render_page(chapters: Sequence[Chapter], failures: Mapping[str, Sequence[Failure]]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("tcbench.reporting", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(counted=text.counted, kilobytes=text.kilobytes, span=text.span)
+    template = environment.get_template("page.j2")
+    return template.render(chapters=chapters, failures=failures, version=version("tcbench"))
+
+
+def render_tables(chapters: Sequence[Chapter]) -> dict[str, str]:
+    """The text of each table file by name. Corpora get a table each, or in CSV their own rows."""
+    by_name: dict[str, list[tuple[Results, Table]]] = {}
+    for results, sections in chapters:
+        for table in (table for section in sections for table in section.tables):
+            by_name.setdefault(table.name, []).append((results, table))
+    files = {}
+    for name, tables in by_name.items():
+        files[f"{name}.md"] = "\n".join(to_markdown(table) for _, table in tables)
+        files[f"{name}.tex"] = "\n".join(to_latex(table) for _, table in tables)
+        files[f"{name}.csv"] = to_csv(
+            [
+                {**row, **results.corpus_columns}
+                for results, table in tables
+                for row in table.records
+            ]
+        )
+    return files

@@ -1,0 +1,1 @@
+"""One module and one template for each part of the page. page.py lists them in order."""

@@ -1,0 +1,78 @@
+"""The table of every model's figures."""
+
+from tcbench.reporting.devices import Device
+from tcbench.reporting.results import Model, Results
+from tcbench.reporting.section import Section
+from tcbench.reporting.tables import Record, Row, Table
+from tcbench.reporting.text import compact, kilobytes, span
+
+
+def build(results: Results) -> Section:
+    device = next(iter(results.devices), None)
+    caption = (
+        "Accuracy in percent, the mean ± deviation of the finished seeds, with one 95% interval "
+        f"for the choice of seeds and one for the choice of test clips. {results.provenance}"
+    )
+    table = Table(
+        "results",
+        caption + (f" Measured on {device.description}." if device else ""),
+        rows=[_row(model, device) for model in results.models],
+        records=[_record(model, device) for model in results.models],
+    )
+    return Section("Results", "All models", tables=[table], template="overview.j2")
+
+
+def _row(model: Model, device: Device | None) -> Row:
+    summary, profile, noisy = model.summary, model.profile, model.noisy_silence_accuracy
+    file = model.main_file(device)
+    deviation = f" ± {summary.accuracy_std:.2f}" if summary.seed_interval else ""
+    attempted = len(summary.seeds) + len(summary.failed_seeds)
+    row = {
+        "Model": model.name,
+        "Test": f"{summary.accuracy:.2f}{deviation}",
+        "95% over seeds": summary.seed_interval and span(summary.seed_interval),
+        "95% over clips": span(summary.clip_interval),
+        "Noise as silence": None if noisy is None else f"{noisy:.2f}",
+        "Validation": f"{summary.validation_accuracy:.2f}",
+        "Seeds": f"{len(summary.seeds)}" + (f" of {attempted}" if summary.failed_seeds else ""),
+        "Steps": f"{summary.steps:,}",
+        "Params": profile and compact(profile.params),
+        "FLOPs": profile and ("≥ " if profile.uncounted else "") + compact(profile.flops),
+        "File": file and file.variant,
+        "kB": file and kilobytes(file.bytes),
+    }
+    if device:
+        cost = device.cost(file.sha256) if file else None
+        row[f"{device.unit} on {device.name}"] = device.write(cost) if cost else None
+    return row
+
+
+def _record(model: Model, device: Device | None) -> Record:
+    summary, profile = model.summary, model.profile
+    file = model.main_file(device)
+    timing = device.timings.get(file.sha256) if device and file else None
+    seed_low, seed_high = summary.seed_interval or (None, None)
+    return {
+        "model": model.name,
+        "accuracy": summary.accuracy,
+        "accuracy_std": summary.accuracy_std if summary.seed_interval else None,
+        "seed_low": seed_low,
+        "seed_high": seed_high,
+        "clip_low": summary.clip_interval.low,
+        "clip_high": summary.clip_interval.high,
+        "accuracy_noisy_silence": model.noisy_silence_accuracy,
+        "validation_accuracy": summary.validation_accuracy,
+        "curve_area": model.errors.curve.area,
+        "seeds": len(summary.seeds),
+        "failed_seeds": len(summary.failed_seeds),
+        "steps": summary.steps,
+        "params": profile and profile.params,
+        "macs": profile and profile.macs,
+        "flops": profile and profile.flops,
+        "uncounted_operations": profile and " ".join(profile.uncounted),
+        "variant": file and file.variant,
+        "bytes": file and file.bytes,
+        "device": device.description if device and timing else None,
+        "mean_us": timing and timing.mean_us,
+        "instructions": timing and timing.instructions,
+    }

@@ -1,0 +1,145 @@
+"""Writes output folders of made-up results with the real record classes, without training."""
+
+import hashlib
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from android_bench.record import LatencyRecord
+from deploy.latency import LATENCY_FILE, read_latencies
+from deploy.records import ExportRecord
+from tcresnet.data.clips import CorpusInfo, DataSource
+from tcresnet.data.task import Task
+from tcresnet.features.settings import FeatureSettings
+from tcresnet.profiling import ModelProfile
+from tcresnet.training import runs
+from tcresnet.training.recipe import Recipe
+
+DEVICES = {"phone": "1A2B3C", "host": "host", "emulated": "cortex-a53"}
+
+
+def make_corpus(name="words", labels=("_silence_", "yes", "no"), test_clips=1000):
+    return CorpusInfo(
+        name=name,
+        protocol="split lists",
+        synthetic=False,
+        fingerprint=hashlib.sha256(name.encode()).hexdigest(),
+        labels=labels,
+        task=Task(),
+        train_clips=8000,
+        validation_clips=900,
+        test_clips=test_clips,
+    )
+
+
+def write_model(out, name, accuracies, *, validation=None, corpus=None, flops=None, noisy=None):
+    """One seed for each test accuracy, which its stored predictions bear out. Gives the folder."""
+    corpus = corpus or make_corpus()
+    folder = out / runs.folder_name(name)
+    experiment = runs.Experiment(
+        model=name, features=FeatureSettings(), recipe=Recipe(steps=6000), corpus=corpus
+    )
+    targets = np.arange(corpus.test_clips) % len(corpus.labels)
+    for seed, accuracy in enumerate(accuracies):
+        run = runs.seed_folder(folder, seed)
+        peak = accuracy if validation is None else validation
+        runs.RunRecord(
+            name=name,
+            seed=seed,
+            experiment=experiment,
+            source=DataSource(),
+            best_step=6000,
+            validation_accuracy=peak,
+            test_accuracy=accuracy,
+            versions={},
+        ).write_json(run / runs.RECORD)
+        curve = [
+            runs.Validation(step=step, training_loss=500 / step, accuracy=peak * (1 - 90 / step))
+            for step in range(500, 6001, 500)
+        ]
+        runs.History(validations=curve).write_json(run / runs.HISTORY)
+        rng = np.random.default_rng([seed, *name.encode()])
+        wanted = {"test": accuracy} | ({"test_noisy_silence": noisy} if noisy else {})
+        scores = {key: _scores(rng, targets, corpus, value) for key, value in wanted.items()}
+        np.savez(run / runs.PREDICTIONS, targets=targets, **scores)
+    if flops:
+        counts = {"params": flops // 50, "trainable_params": flops // 51, "macs": flops // 2}
+        ModelProfile(
+            model=name, input_shape=(98, 40), classes=len(corpus.labels), flops=flops, **counts
+        ).write_json(folder / "profile.json")
+    return folder
+
+
+def write_failure(model_folder, seed):
+    failure = runs.Failure(seed=seed, step=120, reason="The loss is NaN")
+    failure.write_json(runs.seed_folder(model_folder, seed) / runs.FAILURE)
+
+
+def write_export(model_folder, size, *, precision="float32", loss=0, streaming=False, **costs):
+    """An export of the best seed. `costs` are ms by `phone` and `host`, instructions `emulated`."""
+    run = runs.open_run(model_folder)
+    variant = precision + ("-streaming" if streaming else "")
+    path = run.folder / "exports" / f"{variant}.tflite"
+    sha256 = hashlib.sha256(bytes(path)).hexdigest()
+    ExportRecord(
+        model=run.record.name,
+        seed=run.record.seed,
+        variant=variant,
+        path=path,
+        bytes=size,
+        compressed_bytes=size,
+        sha256=sha256,
+        keras_sha256="",
+        precision=precision,
+        input="features",
+        streaming=streaming,
+        operators={},
+        checked_on="validation",
+        max_logit_error=0,
+        accuracy=run.record.test_accuracy - loss,
+        keras_accuracy=run.record.test_accuracy,
+    ).write_json(path.with_suffix(".json"))
+    stored = model_folder.parent / LATENCY_FILE
+    records = read_latencies(stored) if stored.exists() else []
+    for kind, cost in costs.items():
+        time = {"mean_us": 1000 * cost, "interval_us": (950 * cost, 1050 * cost)}
+        records.append(
+            LatencyRecord(
+                model="joined by its hash, not its name",
+                sha256=sha256,
+                bytes=size,
+                device=DEVICES[kind],
+                kind=kind,
+                tool="benchmark_model",
+                delegate="xnnpack",
+                runs=50,
+                **({"instructions": cost} if kind == "emulated" else time),
+            )
+        )
+    stored.write_bytes(TypeAdapter(list[LatencyRecord]).dump_json(records))
+
+
+def write_field(out):
+    """Four models. "lucky" is the best on test clips, and the worst on validation clips."""
+    large = write_model(out, "large", [96, 96.2, 96.4], validation=97, flops=60_000_000, noisy=91)
+    middle = write_model(out, "middle", [96.1, 96, 96.2], validation=96, flops=3_000_000)
+    small = write_model(out, "small", [90, 90.2, 90.1], validation=92, flops=1_000_000)
+    lucky = write_model(out, "lucky", [99], validation=91, flops=2_000_000)
+    write_export(large, 1_200_000, phone=17, host=0.9, emulated=20_000_000)
+    write_export(large, 20_000, streaming=True, phone=0.1)
+    write_export(middle, 260_000, phone=2.0, host=0.04, emulated=1_000_000)
+    write_export(middle, 80_000, precision="int8", loss=0.5, phone=2.5, emulated=700_000)
+    write_export(small, 40_000, phone=0.5, host=0.02, emulated=300_000)
+    write_export(lucky, 30_000, phone=0.4)
+    return out
+
+
+def _scores(rng, targets, corpus, accuracy):
+    """Models mostly agree on which clips are hard: the last ones."""
+    clips, classes = len(targets), len(corpus.labels)
+    ease = np.argsort(np.argsort(np.arange(clips) + 0.03 * clips * rng.normal(size=clips)))
+    is_right = ease < round(accuracy * clips / 100)
+    guesses = np.where(is_right, targets, (targets + rng.integers(1, classes, clips)) % classes)
+    scores = rng.dirichlet(np.full(classes, 0.3), clips) + 0.2 * np.eye(classes)[targets]
+    scores[np.arange(clips), guesses] = scores.max(axis=1) + rng.exponential(1 + 9 * is_right)
+    return (scores / scores.sum(axis=1, keepdims=True)).astype(np.float32)
