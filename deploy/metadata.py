@@ -1,18 +1,20 @@
 """What an exported file says about itself, so that the file alone can predict."""
 
+import math
 from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
 from tcresnet.features.settings import FeatureSettings
 from tcresnet.settings import Settings
-from tcresnet.units import SAMPLE_RATE, Seconds
+from tcresnet.units import SAMPLE_RATE, Seconds, to_samples
 
 Precision: TypeAlias = Literal["float32", "float16", "int8"]
 InputKind: TypeAlias = Literal["features", "waveform"]
 
 METADATA_NAME = "tcbench"  # of the entry in the flatbuffer's metadata table
 MAX_INPUT_SAMPLES = 60 * SAMPLE_RATE
+STEP_SECONDS = 0.08
 
 
 class StreamingLayout(Settings):
@@ -21,6 +23,11 @@ class StreamingLayout(Settings):
     step_samples: int = Field(ge=1, le=MAX_INPUT_SAMPLES)
     # After this many steps no trace of the first state is left, whatever it was.
     warm_up_steps: int = Field(ge=0, le=10_000)
+
+    @classmethod
+    def of(cls, features: FeatureSettings, input_samples: int) -> Self:
+        step = max(1, round(to_samples(STEP_SECONDS) / features.hop)) * features.hop
+        return cls(step_samples=step, warm_up_steps=math.ceil(input_samples / step))
 
 
 class DetectionSettings(Settings):
@@ -53,6 +60,8 @@ class Metadata(Settings):
             raise ValueError("clip_samples must lie between the window and input_samples")
         if self.streaming and self.streaming.step_samples % self.features.hop:
             raise ValueError("step_samples must be a whole number of hops")
+        if self.streaming and self.features.hop > self.features.window:
+            raise ValueError("streaming needs a hop no longer than the window")
         return self
 
     @property

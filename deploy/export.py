@@ -1,0 +1,140 @@
+"""Exports a run: converts its model, checks the file, scores it and keeps it with its record."""
+
+import logging
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deploy.check import check, generated_clips, model_features
+from deploy.convert import convert
+from deploy.metadata import Metadata, StreamingLayout
+from deploy.records import ExportRecord, Variant, exports_folder, sha256
+from deploy.runtime import ExportedModel
+from tcresnet.backend import keras
+from tcresnet.data.clips import Clips, Dataset
+from tcresnet.data.load import load_dataset
+from tcresnet.errors import InputError
+from tcresnet.features.settings import FeatureSettings
+from tcresnet.files import write_atomically
+from tcresnet.training.runs import MODEL, Run
+from tcresnet.units import Floats
+
+CALIBRATION_CLIPS = 512
+CHECKED_CLIPS = 256
+GENERATED_CLIPS = 32
+_BLOCK = 256
+
+log = logging.getLogger(__name__)
+
+
+def export_run(
+    run: Run, variant: Variant, *, data: Path | None = None, trust: str | None = None
+) -> ExportRecord:
+    """`data` is where the run's corpus has moved to; `trust` names a module with custom layers."""
+    model = run.load_model(trust=trust)
+    experiment = run.record.experiment
+    corpus, samples = experiment.corpus, experiment.corpus.task.clip_samples
+    metadata = describe(
+        model, variant, run.record.name, corpus.labels, experiment.features, samples
+    ).replace(corpus=corpus.name, synthetic=corpus.synthetic)
+
+    is_int8 = variant.precision == "int8"
+    try:
+        dataset = own_dataset(run, data)
+    except InputError as error:
+        if data or is_int8:
+            raise
+        log.warning("%s Without it, the export's accuracy is left out.", error)
+        dataset = None
+
+    calibration = None
+    if dataset and is_int8:
+        calibration = model_features(_spread(dataset.train, CALIBRATION_CLIPS, samples), metadata)
+    converted = convert(model, metadata, calibration)
+    file = ExportedModel(converted.content)
+    if dataset:
+        max_error = check(file, model, _spread(dataset.validation, CHECKED_CLIPS, samples))
+    else:
+        max_error = check(file, model, generated_clips(GENERATED_CLIPS, samples))
+    scores = _test_scores(file, run, dataset.test) if dataset else {}
+
+    path = exports_folder(run) / f"{variant.name}.tflite"
+    write_atomically(path, converted.content)
+    record = ExportRecord(
+        model=run.record.name,
+        seed=run.record.seed,
+        variant=variant.name,
+        path=Path(path.name),
+        bytes=len(converted.content),
+        compressed_bytes=len(zlib.compress(converted.content, level=9, wbits=-15)),
+        sha256=sha256(path),
+        keras_sha256=sha256(run.folder / MODEL),
+        **dict(variant),
+        operators=converted.operators,
+        model_macs=converted.model_macs,
+        front_end_macs=converted.front_end_macs,
+        checked_on="validation" if dataset else "generated",
+        max_logit_error=max_error,
+        **scores,
+    )
+    record.write_json(path.with_suffix(".json"))
+    return record.replace(path=path)
+
+
+def describe(
+    model: keras.Model,
+    variant: Variant,
+    name: str,
+    labels: tuple[str, ...],
+    features: FeatureSettings,
+    clip_samples: int,
+) -> Metadata:
+    clip_frames = features.frames(clip_samples)
+    frames = model.input_shape[1] if hasattr(model, "input_shape") else clip_frames
+    input_samples = clip_samples + (frames - clip_frames) * features.hop
+    values = {
+        "model": name,
+        "labels": labels,
+        "features": features,
+        "clip_samples": clip_samples,
+        "input_samples": input_samples,
+        "input": variant.input,
+        "precision": variant.precision,
+        "streaming": StreamingLayout.of(features, input_samples) if variant.streaming else None,
+    }
+    return Metadata.parse(values, source=f"Cannot export {name}")
+
+
+def own_dataset(run: Run, data: Path | None) -> Dataset:
+    """The corpus that the run was trained on, where it was then or at `data`. Never another."""
+    source, corpus = run.record.source, run.record.experiment.corpus
+    cure = f"Give the run's corpus ({corpus.name}) with --data."
+    try:
+        dataset = load_dataset(source.replace(path=data) if data else source)
+    except InputError as error:
+        raise InputError(f"The run's corpus cannot be read: {error} {cure}") from error
+    if dataset.info.fingerprint != corpus.fingerprint:
+        where = dataset.source.path or "The demo corpus"
+        raise InputError(f"{where} is not the corpus that this run was trained on. {cure}")
+    return dataset
+
+
+def _spread(clips: Clips, count: int, samples: int) -> Floats:
+    """The audio of at most `count` clips, evenly spaced so that all classes have their share."""
+    rows = np.linspace(0, len(clips) - 1, min(count, len(clips))).round().astype(np.int64)
+    return clips.take(rows).waveforms(samples)
+
+
+def _test_scores(file: ExportedModel, run: Run, test: Clips) -> dict[str, Any]:
+    blocks = (test.take(slice(start, start + _BLOCK)) for start in range(0, len(test), _BLOCK))
+    samples = file.metadata.clip_samples
+    labels = np.concatenate([file.logits(block.waveforms(samples)) for block in blocks]).argmax(1)
+    keras_labels = run.predictions().probabilities.argmax(1)
+    return {
+        "test_clips": len(test),
+        "accuracy": 100 * np.mean(labels == test.targets),
+        "keras_accuracy": 100 * np.mean(keras_labels == test.targets),
+        "agreement": 100 * np.mean(labels == keras_labels),
+    }

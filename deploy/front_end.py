@@ -1,0 +1,105 @@
+"""The features of `tcresnet.features.matrices`, in the operators that XNNPACK runs fastest.
+
+LiteRT's own FFT operator works in double precision outside XNNPACK, and a plain DFT matrix takes
+250,000 multiplications a frame. Here the DFT is split once, as Cooley and Tukey did. With sample
+n = R j + r and M = fft_size / R,
+
+    X[k] = sum over r of exp(-2 pi i r k / fft_size) Y_r[k mod M],
+
+where Y_r is the M-point DFT of the windowed samples r, r + R, r + 2R, ... Both sums are grouped
+convolutions, and the first one's stride through time also cuts the frames.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcresnet.backend import tf
+from tcresnet.errors import InputError
+from tcresnet.features.matrices import matrices
+from tcresnet.features.settings import FeatureSettings
+from tcresnet.units import Floats
+
+_RADIX = 16  # balances the two sums for an FFT of 512
+_BANDS_A_BLOCK = 16  # each mel band covers few bins, so each block of bands reads only its own
+
+
+class _Transform(NamedTuple):
+    inner: Floats  # (1, hops a window, hop / R, R * M)
+    real: Floats  # (1, 1, 2 R, fft_size / 2)
+    imaginary: Floats
+    bins: NDArray[np.int64]  # (M / 2, R): which bin each output of the outer sum is
+
+
+def front_end(waveform: Any, settings: FeatureSettings) -> Any:
+    """Turn a (1, samples) tensor into (1, frames, channels)."""
+    inner, real, imaginary, bins = _transform(settings)
+    groups, radix = bins.shape
+    frames = settings.frames(waveform.shape[1])
+    hops = frames + inner.shape[1] - 1
+    spare = hops * settings.hop - waveform.shape[1]
+    x = tf.pad(waveform, [(0, 0), (0, spare)]) if spare > 0 else waveform[:, : hops * settings.hop]
+
+    x = _transposed(x, hops, settings.hop // radix, radix)
+    x = _transposed(tf.nn.conv2d(x, inner, 1, "VALID"), frames, radix, 2 * groups)
+    parts = [tf.nn.conv2d(x, kernel, 1, "VALID") for kernel in (real, imaginary)]
+    power = _transposed(parts[0] * parts[0] + parts[1] * parts[1], frames, groups, radix)
+
+    _, mel, dct = matrices(settings)
+    mel = mel[bins.T.ravel()]  # the bins are now in order, but for mirrored runs of M / 2
+    blocks = np.array_split(mel, math.ceil(settings.mel_bands / _BANDS_A_BLOCK), axis=1)
+    x = tf.math.log(tf.concat([_energies(power, block, settings) for block in blocks], axis=-1))
+    if dct is not None:
+        x = tf.nn.conv2d(x, dct[None, None], 1, "VALID")
+    return tf.reshape(x, (1, frames, settings.channels))
+
+
+def front_end_step(samples: Any, overlap: Any, settings: FeatureSettings) -> tuple[Any, Any]:
+    """The frames that end within `samples`, and the overlap to keep for the next step."""
+    audio = tf.concat([overlap, samples], axis=1)
+    return front_end(audio, settings), audio[:, samples.shape[1] :]
+
+
+def _transposed(x: Any, times: int, rows: int, columns: int) -> Any:
+    """Transpose each time step's (rows, columns) matrix, and lay it out as channels."""
+    x = tf.transpose(tf.reshape(x, (times, rows, columns)), (0, 2, 1))
+    return tf.reshape(x, (1, 1, times, rows * columns))
+
+
+def _energies(power: Any, filters: Floats, settings: FeatureSettings) -> Any:
+    used = np.flatnonzero(filters.any(axis=1))
+    span = slice(used[0], used[-1] + 1) if len(used) else slice(0, 1)
+    return tf.nn.conv2d(power[..., span], filters[None, None, span], 1, "VALID") + np.float32(
+        settings.log_offset
+    )
+
+
+def _transform(settings: FeatureSettings) -> _Transform:
+    size, hop = settings.fft_size, settings.hop
+    if size % 2:
+        raise InputError(f"A waveform export needs an even fft_size; this run has {size}.")
+    radix = math.gcd(_RADIX, hop, size // 2)
+    points, groups = size // radix, size // radix // 2
+
+    # Real input makes Y[0] and Y[M / 2] real, and Y[M - q] the conjugate of Y[q]. That leaves
+    # M / 2 pairs of numbers: (Y[0], Y[M / 2]), then the real and imaginary parts of each Y[q].
+    window = np.pad(matrices(settings).window, (0, -settings.window % hop)).reshape(-1, radix)
+    turns = np.outer(np.arange(len(window)), np.arange(groups + 1)) / points
+    dft = np.exp(-2j * np.pi * turns)
+    pairs = np.stack([dft.real, dft.imag], axis=-1)[:, :groups]
+    pairs[:, 0, 1] = dft[:, groups].real
+    inner = window[:, :, None, None] * pairs[:, None]  # (j, r, group, 2)
+
+    # Each pair serves R bins. Bin 0 is left out: no mel band reaches it.
+    every_bin = np.arange(1, size // 2 + 1)
+    group_of_bin = np.minimum(every_bin % points, -every_bin % points) % groups
+    bins = every_bin[np.argsort(group_of_bin, kind="stable")].reshape(groups, radix)
+    q = bins % points
+    weights = np.stack([q != groups, (q == groups) + 1j * np.sign(groups - q) * (q != 0)])
+    twiddles = np.exp(-2j * np.pi * np.arange(radix)[:, None, None] * bins / size)
+    outer = (weights[:, None] * twiddles).reshape(1, 1, 2 * radix, -1)  # from (2, r, group, bin)
+
+    inner = inner.reshape(1, -1, hop // radix, size)
+    return _Transform(*(part.astype(np.float32) for part in (inner, outer.real, outer.imag)), bins)

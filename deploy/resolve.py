@@ -1,0 +1,86 @@
+"""Turns what a user gives as MODEL into a .tflite file. Imports TensorFlow only to make one."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import tcresnet
+from deploy.records import Variant, exports_folder, find_exports, sha256
+from tcresnet.errors import InputError
+from tcresnet.files import cache_folder, write_atomically
+from tcresnet.models.registry import MODELS, model_spec
+from tcresnet.training.runs import MODEL, RECORD, Run, folder_name, open_run
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ResolvedModel:
+    name: str
+    path: Path
+    run: Run | None = None
+
+
+def resolve_tflite(
+    model: str | Path, *, allow_untrained: bool = False, trust: str | None = None
+) -> ResolvedModel:
+    """A file as it is; a run as its float32 export; a model's name as an untrained export."""
+    path, name = Path(model), str(model)
+    if path.name in (MODEL, RECORD) and (path.parent / RECORD).is_file():
+        path = path.parent
+    if path.is_file():
+        return ResolvedModel(path.stem, path)
+    if path.is_dir():
+        run = open_run(path)
+        return ResolvedModel(run.record.name, _float32_export(run, trust), run)
+    is_path = len(path.parts) > 1 or path.suffix == ".tflite"
+    if allow_untrained and not is_path:
+        return ResolvedModel(name, _untrained_export(name))
+    problem = (
+        "is a model's name, and has no trained weights" if name in MODELS else "does not exist"
+    )
+    raise InputError(f"{model} {problem}. Give a .tflite file, or a run folder: OUT/<model>.")
+
+
+def _float32_export(run: Run, trust: str | None) -> Path:
+    variant = Variant()
+    if _is_current(run, variant):
+        return exports_folder(run) / f"{variant.name}.tflite"
+    log.info("Exporting %s, seed %d, as float32.", run.record.name, run.record.seed)
+    from deploy.export import export_run
+
+    return export_run(run, variant, trust=trust).path
+
+
+def _is_current(run: Run, variant: Variant) -> bool:
+    try:
+        return any(
+            record.variant == variant.name
+            and record.path.parent == exports_folder(run)
+            and record.sha256 == sha256(record.path)
+            and record.keras_sha256 == sha256(run.folder / MODEL)
+            for record in find_exports(run)
+        )
+    except (InputError, OSError):  # a damaged record or a missing file is made again
+        return False
+
+
+def _untrained_export(name: str) -> Path:
+    spec = model_spec(name)
+    path = cache_folder("untrained") / _code_key() / f"{folder_name(name)}.tflite"
+    # A user's model may depend on any file, so no key can tell when it has changed.
+    if name not in MODELS or not path.is_file():
+        from deploy.untrained import export_untrained
+
+        write_atomically(path, export_untrained(spec))
+    return path
+
+
+def _code_key() -> str:
+    digest = hashlib.sha256(f"{version('tensorflow')} {version('keras')}".encode())
+    for package in (Path(__file__).parent, Path(tcresnet.__file__).parent):
+        for source in sorted(package.rglob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
