@@ -1,7 +1,6 @@
 """A user's own model, named `package.module:function`: importing it, and checking what it gives."""
 
 import importlib
-import logging
 import re
 import sys
 import traceback
@@ -20,8 +19,6 @@ if TYPE_CHECKING:
     from tcresnet.backend import keras
 
 OWN_FAMILY = "Own"
-
-log = logging.getLogger(__name__)
 
 
 def check_own_name(name: str) -> None:
@@ -72,7 +69,7 @@ def build_own_model(name: str, shape: tuple[int, int], classes: int) -> "keras.M
                 f"The model from {name} must have one {role} of shape {wanted}, but has {found}. "
                 "Build it from the function's two arguments, and leave the batch size open."
             )
-    model = _without_softmax(model, name)
+    model = _without_softmax(model)
     _check_logits(model, name)
     _check_storable(model, name)
     return model
@@ -93,18 +90,15 @@ def _as_functional(model: "keras.Model", shape: tuple[int, int]) -> "keras.Model
     return keras.Model(features, model(features))
 
 
-def _without_softmax(model: "keras.Model", name: str) -> "keras.Model":
+def _without_softmax(model: "keras.Model") -> "keras.Model":
     """Training applies a softmax itself, and a second one would flatten the gradients."""
     from tcresnet.backend import keras
 
     last = model.operations[-1]
     if isinstance(last, keras.layers.Softmax):
-        model = keras.Model(model.input, last.input)
-    elif getattr(last, "activation", None) is keras.activations.softmax:
+        return keras.Model(model.input, last.input)
+    if getattr(last, "activation", None) is keras.activations.softmax:
         last.activation = keras.activations.linear
-    else:
-        return model
-    log.debug("Left out the last softmax of %s: training adds its own.", name)
     return model
 
 

@@ -1,7 +1,6 @@
 """Every model by name. Looking one up imports no TensorFlow; building it does."""
 
 import importlib
-import re
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -100,15 +99,12 @@ def model_spec(name: str) -> ModelSpec:
 def build_model(spec: ModelSpec, shape: tuple[int, int], classes: int) -> "keras.Model":
     """A new functional model from (batch, frames, channels) to (batch, classes) logits."""
     try:
-        model = spec.build(shape, classes)
-    except InputError:
-        raise
+        return spec.build(shape, classes)
     except ValueError as error:
         # This is how Keras reports a kernel or a pool that is larger than its input.
-        if not re.search("output size would be (zero or )?negative", str(error)):
+        if isinstance(error, InputError) or "would be zero or negative" not in str(error):
             raise
         raise InputError(
             f"{shape[0]} frames of {shape[1]} channels are too few for the kernels of {spec.name}. "
             "Use longer clips, or features with more frames or channels, such as mfcc-40."
         ) from error
-    return model

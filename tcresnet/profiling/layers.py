@@ -3,8 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
+from unittest.mock import patch
 
 from tcresnet.backend import keras, tf
 from tcresnet.profiling.operations import Cost, operation_costs, total
@@ -63,10 +64,11 @@ def _scoped(layers: list[keras.Operation]) -> Iterator[dict[str, tuple[int | Non
 
         return scoped_call
 
-    for index, layer in enumerate(layers):
-        vars(layer)["call"] = scoped(layer.call, _scope(index))
-    try:
+    with ExitStack() as patches:
+        for index, layer in enumerate(layers):
+            patches.enter_context(patch.dict(vars(layer), call=scoped(layer.call, _scope(index))))
+            # With a GPU, a recurrent layer would be one opaque cuDNN operation.
+            for part in ("forward_layer", "backward_layer"):
+                if hasattr(recurrent := getattr(layer, part, layer), "use_cudnn"):
+                    patches.enter_context(patch.dict(vars(recurrent), use_cudnn=False))
         yield shapes
-    finally:
-        for layer in layers:
-            del vars(layer)["call"]

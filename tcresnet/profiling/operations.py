@@ -75,11 +75,8 @@ def _cost(op: tf.Operation, flops: int) -> Cost:
     if op.type in CALLS:
         return _function_cost(op, "f", times=1)
     if op.type in LOOPS:
-        # The second input is `maximum_iterations`, which Keras sets to the number of frames.
-        steps = tf.get_static_value(op.inputs[1])
-        if steps is not None and steps >= 0:
-            return _function_cost(op, "body", times=int(steps))
-        return Cost(uncounted=(op.type,))
+        steps = _loop_steps(op)
+        return _function_cost(op, "body", times=steps) if steps else Cost(uncounted=(op.type,))
     takes_numbers = any(x.dtype.is_floating or x.dtype.is_complex for x in op.inputs)
     if not takes_numbers or op.type in MOVES or op.type in ACTIVATIONS:
         return Cost()
@@ -94,6 +91,13 @@ def _cost(op: tf.Operation, flops: int) -> Cost:
         if op.type in REDUCTIONS:
             return Cost()
     return Cost(uncounted=(op.type,))
+
+
+def _loop_steps(op: tf.Operation) -> int | None:
+    """The loop's `maximum_iterations`, which Keras sets to `reduce_max` of the frame count."""
+    limit = op.inputs[1]
+    steps = tf.get_static_value(limit.op.inputs[0] if limit.op.type == "Max" else limit)
+    return None if steps is None or steps.max() < 0 else int(steps.max())
 
 
 def _function_cost(op: tf.Operation, attribute: str, *, times: int) -> Cost:

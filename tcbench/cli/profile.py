@@ -1,0 +1,75 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+import tcbench
+from tcbench.cli.output import Columns, json_option, show
+
+
+def _note(record: Any) -> str:
+    notes = []
+    if record.added_flops:
+        notes.append(f"includes {record.added_flops:,} FLOPs that TensorFlow's profiler misses")
+    if record.uncounted:
+        notes.append(f"lower bound: {', '.join(record.uncounted)} not counted")
+    return "; ".join(notes)
+
+
+def _shape(sizes: tuple[int | None, ...]) -> str:
+    return " x ".join("?" if size is None else str(size) for size in sizes)
+
+
+_COSTS: Columns = {
+    "MACs": lambda record: f"{record.macs:,}",
+    "FLOPs": lambda record: f"{record.flops:,}",
+    "Note": lambda record: _note(record) or None,
+}
+_MODELS: Columns = {
+    "Model": lambda model: model.model,
+    "Input": lambda model: _shape(model.input_shape),
+    "Classes": lambda model: model.classes,
+    "Parameters": lambda model: f"{model.params:,}",
+    "Trainable": lambda model: f"{model.trainable_params:,}",
+    **_COSTS,
+}
+_LAYERS: Columns = {
+    "Layer": lambda layer: layer.name,
+    "Type": lambda layer: layer.type,
+    "Output": lambda layer: _shape(layer.output_shape) or None,
+    "Parameters": lambda layer: f"{layer.params:,}",
+    **_COSTS,
+}
+
+
+@click.command()
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME",
+    help="A built-in model, or package.module:function. Repeat it for several.",
+)
+@click.option("--features", metavar="NAME", help="Use these features instead of each model's own.")
+@click.option("--classes", type=int, help="The number of outputs.  [default: 12]")
+@click.option("--clip-seconds", type=float, help="The clip length.  [default: 1]")
+@click.option("--layers", is_flag=True, help="Also show a table of each model's layers.")
+@click.option("--trust", metavar="MODULE", help="Import your module, for a run's custom layers.")
+@json_option
+def profile(
+    runs: tuple[str, ...], models: tuple[str, ...], layers: bool, as_json: bool, **options: Any
+) -> None:
+    """Count parameters, MACs and FLOPs.
+
+    With no RUN and no --model, counts every model of the benchmark.
+    """
+    chosen = [*(Path(run) if Path(run).is_dir() else run for run in runs), *models]
+    profiles = tcbench.profile(chosen or None, **options)
+    if layers and not as_json:
+        for record in profiles:
+            click.echo(record.model)
+            show(record.layers, _LAYERS, as_json=False)
+            click.echo()
+    caption = "For one clip, from the features on. Parameters include batch-norm statistics."
+    show(profiles, _MODELS, as_json=as_json, caption=caption)
