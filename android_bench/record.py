@@ -65,6 +65,6 @@ class LatencyRecord(Frozen):
         return self.mean_us or self.instructions or 0
 
     @property
-    def conditions(self) -> tuple[object, ...]:
-        """Two records' costs can be compared only if these are equal."""
-        return (self.device, self.product, self.chip, self.core, self.delegate)
+    def conditions(self) -> tuple[str | None, ...]:
+        """Costs can be compared only if these are equal. Two phones of one make will do."""
+        return (self.kind, self.product, self.chip, self.core_type, self.delegate)

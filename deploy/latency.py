@@ -1,13 +1,76 @@
-"""Latency records on disk."""
+"""Drives android_bench, and keeps its records in JSON files."""
 
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import ValidationError
 
+from android_bench.errors import DeviceError, RequestError
 from android_bench.record import LatencyRecord
+from tcresnet.errors import InputError, JobError
+from tcresnet.files import cache_folder, write_atomically
 
 LATENCY_FILE = "latency.json"
+MAX_FILE_BYTES = 100_000_000
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    """android_bench stands alone, so it has exceptions of its own."""
+    try:
+        yield
+    except RequestError as error:
+        raise InputError(str(error)) from error
+    except DeviceError as error:
+        raise JobError(str(error)) from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = "".join(map(str, problem["loc"][:1])) or error.title
+        raise InputError(f"{name}: {problem['msg']} (got {problem['input']!r:.80}).") from error
 
 
 def read_latencies(path: Path) -> list[LatencyRecord]:
-    return TypeAdapter(list[LatencyRecord]).validate_json(path.read_bytes())
+    """The records of a file that `--out` or `--json` wrote, oldest first."""
+    cure = "Write one with `tcbench device-latency --out FILE`."
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes, the limit. {cure}")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {cure}") from error
+    try:
+        values = json.loads(content)  # as bytes, since PowerShell's > writes UTF-16
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}. {cure}") from error
+    if not isinstance(values, list):
+        raise InputError(f"{path} is not a list of latency records. {cure}")
+    try:
+        with translated_errors():
+            return [LatencyRecord.model_validate(value) for value in values]
+    except InputError as error:
+        raise InputError(
+            f"{path} holds no latency records, or those of a newer tcbench. {error} {cure}"
+        ) from error
+
+
+def merge_latencies(path: Path, records: Sequence[LatencyRecord]) -> None:
+    """Add records to a file, in place of earlier ones of the same file, device and settings."""
+    from filelock import FileLock
+
+    def identity(record: LatencyRecord) -> tuple[object, ...]:
+        return (record.sha256, record.device, record.core, record.conditions)
+
+    replaced = set(map(identity, records))
+    lock_name = hashlib.sha256(bytes(path.resolve())).hexdigest()
+    with FileLock(cache_folder("locks") / lock_name):
+        kept = [record for record in stored_latencies(path) if identity(record) not in replaced]
+        values = [each.model_dump(mode="json", exclude_none=True) for each in (*kept, *records)]
+        write_atomically(path, json.dumps(values, indent=2) + "\n")
+
+
+def stored_latencies(path: Path) -> list[LatencyRecord]:
+    """As `read_latencies`, for a file that may be new or empty."""
+    return read_latencies(path) if path.exists() and path.stat().st_size else []

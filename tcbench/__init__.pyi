@@ -1,3 +1,6 @@
+from .api.latency import check_device as check_device
+from .api.latency import device_latency as device_latency
+from .api.latency import devices as devices
 from .api.profile import LayerProfile as LayerProfile
 from .api.profile import ModelProfile as ModelProfile
 from .api.profile import profile as profile
