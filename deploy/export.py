@@ -91,9 +91,8 @@ def describe(
     features: FeatureSettings,
     clip_samples: int,
 ) -> Metadata:
-    clip_frames = features.frames(clip_samples)
-    frames = model.input_shape[1] if hasattr(model, "input_shape") else clip_frames
-    input_samples = clip_samples + (frames - clip_frames) * features.hop
+    context_frames = model.input_shape[1] - features.frames(clip_samples)
+    input_samples = clip_samples + context_frames * features.hop
     values = {
         "model": name,
         "labels": labels,

@@ -9,7 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 Model: TypeAlias = Any  # schema.ModelT
 
-IDENTIFIER = b"TFL3"
+_IDENTIFIER = b"TFL3"
 _ALIGNMENT = 16  # of constants: the schema asks for it, and its Python code forgets
 _OPERATOR_NAMES = {
     code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()
@@ -23,13 +23,17 @@ class _AligningBuilder(flatbuffers.Builder):  # type: ignore[misc]
         return super().CreateNumpyVector(values)
 
 
+def is_tflite(content: bytes) -> bool:
+    return content[4:8] == _IDENTIFIER
+
+
 def unpack(content: bytes) -> Model:
     return schema.ModelT.InitFromPackedBuf(content)
 
 
 def pack(model: Model) -> bytes:
     builder = _AligningBuilder()
-    builder.Finish(model.Pack(builder), file_identifier=IDENTIFIER)
+    builder.Finish(model.Pack(builder), file_identifier=_IDENTIFIER)
     return bytes(builder.Output())
 
 

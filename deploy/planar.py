@@ -39,10 +39,6 @@ def replay(model: keras.Model, inputs: Any, call: Callable[..., Any]) -> Any:
 
 def planar(model: keras.Model) -> keras.Model:
     """The equal model. Layers keep their names, and only 2D forms hold copies of weights."""
-    if isinstance(model, keras.Sequential):
-        model = keras.Model(model.inputs[0], model.outputs[0])
-    if not isinstance(model, keras.Function):
-        return model  # a subclassed model has no graph to rewrite
     rewriter = _Rewriter(model)
     features = keras.Input(model.inputs[0].shape[1:], name="features")
     return keras.Model(features, rewriter.flat(replay(model, features, rewriter.call)))

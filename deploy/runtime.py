@@ -175,7 +175,7 @@ def _to_tensor(values: Floats, tensor: dict[str, Any]) -> NDArray[Any]:
 
 
 def _read_metadata(content: bytes, source: object) -> Metadata:
-    if content[4:8] != flatbuffer.IDENTIFIER:
+    if not flatbuffer.is_tflite(content):
         raise InputError(f"{source} is not a .tflite model. Give a file from `tcbench export`.")
     try:
         text = flatbuffer.metadata_entry(content, METADATA_NAME)

@@ -39,8 +39,6 @@ class StepModel:
     """One step of a planar model: `step(frames, *state)` gives `[logits, *new_state]`."""
 
     def __init__(self, model: keras.Model, step_frames: int) -> None:
-        if not isinstance(model, keras.Function):
-            raise _refusal("it is a subclassed model, with no graph of layers")
         self._model = model
         frames = tf.zeros((1, step_frames, model.input_shape[-1]))
         first = _Step(frames, None)

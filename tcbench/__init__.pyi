@@ -7,3 +7,6 @@ from .api.profile import profile as profile
 from .api.report import report as report
 from .errors import InputError as InputError
 from .errors import JobError as JobError
+from .api.export import export as export
+from .api.predict import load_export as load_export
+from .api.predict import predict as predict

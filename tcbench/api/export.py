@@ -1,0 +1,58 @@
+"""A run in, a checked and scored .tflite file out."""
+
+import logging
+from pathlib import Path
+
+from deploy.flatbuffer import is_tflite
+from deploy.metadata import InputKind, Precision
+from deploy.records import ExportRecord, Variant
+from tcresnet.errors import InputError
+from tcresnet.files import write_atomically
+from tcresnet.training.runs import open_run
+
+log = logging.getLogger(__name__)
+
+
+def export(
+    run: str | Path,
+    out: str | Path | None = None,
+    *,
+    precision: Precision = "float32",
+    input: InputKind = "features",
+    streaming: bool = False,
+    data: str | Path | None = None,
+    trust: str | None = None,
+) -> ExportRecord:
+    """Export `OUT/<model>/seed-NN`, or the best seed of `OUT/<model>`.
+
+    The file and its record are kept in the seed's `exports/` folder; `out` gets a copy. `data` is
+    where the run's corpus has moved to, and `trust` names a module with the model's custom layers.
+    Raises JobError, and writes nothing, if the file disagrees with the Keras model.
+    """
+    values = {"precision": precision, "input": input, "streaming": streaming}
+    variant = Variant.parse(values, source="export")
+    opened = open_run(Path(run))
+    if out is not None:
+        _refuse_other_files(Path(out))
+    from deploy.export import export_run
+
+    record = export_run(opened, variant, data=Path(data) if data else None, trust=trust)
+    if opened.record.experiment.corpus.synthetic:
+        log.info("This model was trained and tested on synthetic speech.")
+    if out is None:
+        return record
+    write_atomically(Path(out), record.path.read_bytes())
+    return record.replace(path=Path(out))
+
+
+def _refuse_other_files(out: Path) -> None:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give a file's name, such as {out / 'model.tflite'}.")
+    if out.exists() and not (out.is_file() and _is_replaceable(out)):
+        raise InputError(f"{out} exists and is not a .tflite model. Choose another name.")
+
+
+def _is_replaceable(file: Path) -> bool:
+    with file.open("rb") as opened:
+        start = opened.read(8)
+    return not start or is_tflite(start)

@@ -1,0 +1,61 @@
+"""Labels short recordings with an exported file."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from deploy.resolve import resolve_tflite
+from deploy.runtime import ExportedModel
+from tcresnet.audio import read_clip
+from tcresnet.errors import InputError
+from tcresnet.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+class Prediction(Settings):
+    file: Path
+    label: str
+    score: float  # the label's probability
+    scores: dict[str, float]  # every label's
+    synthetic: bool  # whether the model learnt from synthetic speech
+
+
+def load_export(model: str | Path, *, trust: str | None = None) -> ExportedModel:
+    """Open a .tflite file, or a run's float32 export, to score audio that is already in memory."""
+    return ExportedModel.open(resolve_tflite(model, trust=trust).path)
+
+
+def predict(
+    model: str | Path, audio: str | Path | Iterable[str | Path], *, trust: str | None = None
+) -> list[Prediction]:
+    """One label for each recording. In one longer than the model's clip, the word is found first.
+
+    `model` is a .tflite file or a run; `trust` names a module with a run's custom layers.
+    """
+    exported = load_export(model, trust=trust)
+    metadata = exported.metadata
+    predictions, problems = [], []
+    for file in [audio] if isinstance(audio, str | Path) else audio:
+        try:
+            clip = read_clip(file, metadata.clip_samples)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        probabilities = exported.probabilities(clip[None])[0].tolist()
+        scores = dict(zip(metadata.labels, probabilities, strict=True))
+        label = max(scores, key=scores.__getitem__)
+        predictions.append(
+            Prediction(
+                file=Path(file),
+                label=label,
+                score=scores[label],
+                scores=scores,
+                synthetic=metadata.synthetic,
+            )
+        )
+    if problems:
+        raise InputError("\n".join(problems))
+    if metadata.synthetic:
+        log.info("This model learnt from synthetic speech only. Expect less of it on real voices.")
+    return predictions

@@ -1,0 +1,27 @@
+"""`tcbench predict`"""
+
+from pathlib import Path
+
+import click
+
+import tcbench
+from tcbench.cli.output import Columns, json_option, show
+
+_COLUMNS: Columns = {
+    "File": lambda record: click.format_filename(record.file),
+    "Label": lambda record: record.label,
+    "Score": lambda record: f"{record.score:.3f}",
+}
+
+
+@click.command()
+@click.argument("model", type=Path)
+@click.argument("audio", type=Path, nargs=-1, required=True)
+@click.option("--trust", metavar="MODULE", help="Import this module for a run's custom layers.")
+@json_option
+def predict(model: Path, audio: tuple[Path, ...], trust: str | None, as_json: bool) -> None:
+    """Name the word in each short recording.
+
+    MODEL is a .tflite file from `tcbench export`, or a run. For long recordings, use `detect`.
+    """
+    show(tcbench.predict(model, audio, trust=trust), _COLUMNS, as_json=as_json)
