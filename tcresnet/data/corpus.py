@@ -7,7 +7,7 @@ from tcresnet.audio import AUDIO_SUFFIXES, SPEECH_COMMANDS_MARK
 from tcresnet.data import checks
 from tcresnet.data.cache import Bank, open_bank
 from tcresnet.data.clips import DataSource
-from tcresnet.data.demo import DEMO_NAME, demo_folder
+from tcresnet.data.demo import DEMO_MARK, DEMO_NAME, demo_folder
 from tcresnet.data.folders import list_folder
 from tcresnet.data.listing import NOISE, SPLITS, Entry, Listing
 from tcresnet.data.split_lists import SplitLists, has_split_lists, read_split_lists
@@ -72,8 +72,8 @@ def open_corpus(source: DataSource) -> Corpus:
         for entry in entries:
             entry.split = published_split(entry.speaker or entry.name)
 
-    name = DEMO_NAME if source.path is None else path.resolve().name
-    if source.path and has_commands and is_marked:
+    name = DEMO_NAME if (path / DEMO_MARK).exists() else path.resolve().name
+    if has_commands and is_marked:
         name = _release_name(len(entries), is_test_archive=origin == TEST_ARCHIVE)
     bank, entries, findings = _decode(entries, task.clip_samples)
     noise_bank, noise, noise_findings = _decode(noise, None)

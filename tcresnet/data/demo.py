@@ -9,6 +9,7 @@ from filelock import FileLock
 from tcresnet.files import cache_folder
 
 DEMO_NAME = "synthetic demo corpus"
+DEMO_MARK = "SYNTHETIC.txt"  # a file in the corpus, so that a copy of it is known as well
 DEMO_ARCHIVE = Path(__file__).with_name("demo.zip")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from tcresnet.data.cache import Bank
 from tcresnet.data.clips import Clips, CorpusInfo, Dataset, DataSource, Recordings
 from tcresnet.data.corpus import Corpus
+from tcresnet.data.demo import DEMO_NAME
 from tcresnet.data.listing import SPLITS, Entry, Split
 from tcresnet.data.splitting import shuffle_key
 from tcresnet.data.task import EXTRA_CLASSES, SILENCE, UNKNOWN
@@ -28,7 +29,7 @@ def make_dataset(corpus: Corpus, source: DataSource) -> Dataset:
     info = CorpusInfo(
         name=corpus.name,
         protocol=f"{len(labels)} classes, split by {corpus.split_origin}",
-        synthetic=source.path is None,
+        synthetic=corpus.name == DEMO_NAME,
         fingerprint=_fingerprint(corpus, labels, [*examples.values(), spare]),
         labels=labels,
         task=corpus.task,
