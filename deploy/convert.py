@@ -56,8 +56,7 @@ def _convert_model(
         return convert_function(function, [(1, *shape)], metadata.precision, clips)
     step = StepModel(model, step_frames=shape[0])
     steps = () if calibration is None else step.examples(calibration)
-    file = convert_function(step, step.input_shapes, metadata.precision, steps)
-    return file
+    return convert_function(step, step.input_shapes, metadata.precision, steps)
 
 
 def _prepare_recurrent_layers(model: keras.Model, *, unroll: bool) -> None:

@@ -23,7 +23,7 @@ from tcresnet.features.settings import FeatureSettings
 from tcresnet.units import Floats
 
 _RADIX = 16  # balances the two sums for an FFT of 512
-_BANDS_A_BLOCK = 16  # each mel band covers few bins, so each block of bands reads only its own
+_BANDS_A_BLOCK = 8  # each mel band covers few bins, so each block of bands reads only its own
 
 
 class _Transform(NamedTuple):

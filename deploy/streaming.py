@@ -41,12 +41,13 @@ class StepModel:
     def __init__(self, model: keras.Model, step_frames: int) -> None:
         self._model = model
         frames = tf.zeros((1, step_frames, model.input_shape[-1]))
-        first = _Step(frames, None)
-        replay(model, frames, first.call)
-        self.input_shapes = [tuple(x.shape) for x in (frames, *first.new_state)]
+        self._pasts: dict[int, int] = {}
+        survey = _Step(frames, self._pasts, None)
+        replay(model, frames, survey.call)
+        self.input_shapes = [tuple(frames.shape), *survey.state_shapes()]
 
     def __call__(self, frames: Any, *state: Any) -> list[Any]:
-        step = _Step(frames, iter(state))
+        step = _Step(frames, self._pasts, iter(state))
         return [replay(self._model, frames, step.call), *step.new_state]
 
     def examples(self, features: Floats) -> Iterator[Sequence[Floats]]:
@@ -63,9 +64,13 @@ class StepModel:
 
 
 class _Step:
-    def __init__(self, frames: Any, state: Iterator[Any] | None) -> None:
+    """One pass through the graph. Without a state, it is a survey that fills in `pasts`."""
+
+    def __init__(self, frames: Any, pasts: dict[int, int], state: Iterator[Any] | None) -> None:
         self.new_state: list[Any] = []
-        self._state = state  # None stands for zeros of whatever shapes are needed
+        self._state = state
+        self._pasts = pasts  # how many old entries of each stream are read
+        self._buffers: dict[int, Any] = {}
         self._streams = [frames]  # the tensors that still have a time axis
 
     def call(self, layer: Any, *args: Any, **kwargs: Any) -> Any:
@@ -95,13 +100,27 @@ class _Step:
         raise _refusal(f"layer {layer.name!r} ({kind.__name__}) {problem}")
 
     def _with_past(self, x: Any, count: int) -> Any:
-        """`x` after the `count` entries that came before it. A negative count drops entries."""
-        if count <= 0:
-            return x[..., -count:, :] if count else x
-        shape = (*x.shape[:_TIME], count, x.shape[-1])
-        joined = tf.concat([next(self._state) if self._state else tf.zeros(shape), x], _TIME)
-        self.new_state.append(joined[..., -count:, :])
-        return joined
+        """`x` after the `count` entries that came before it. A negative count drops entries.
+
+        All readers of a tensor share one buffer. That saves copies, and the converter leaves a
+        convolution in float if it reads a tensor that is also joined to a state.
+        """
+        index = next(index for index, stream in enumerate(self._streams) if stream is x)
+        wanted = x.shape[_TIME] + count
+        if self._state is None:
+            self._pasts[index] = max(count, self._pasts.get(index, 0))
+            return tf.zeros((*x.shape[:_TIME], wanted, x.shape[-1]))
+        if index not in self._buffers and self._pasts[index]:
+            self._buffers[index] = tf.concat([next(self._state), x], _TIME)
+            self.new_state.append(self._buffers[index][..., -self._pasts[index] :, :])
+        buffer = self._buffers.get(index, x)
+        return buffer if wanted == buffer.shape[_TIME] else buffer[..., -wanted:, :]
+
+    def state_shapes(self) -> list[tuple[int, ...]]:
+        shapes = {index: self._streams[index].shape for index in self._pasts}
+        return [
+            (*shapes[i][:_TIME], past, shapes[i][-1]) for i, past in self._pasts.items() if past
+        ]
 
 
 def _past(layer: Any, new: int) -> int:
