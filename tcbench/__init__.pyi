@@ -10,3 +10,4 @@ from .errors import JobError as JobError
 from .api.export import export as export
 from .api.predict import load_export as load_export
 from .api.predict import predict as predict
+from .api.train import train as train

@@ -62,6 +62,8 @@ class Recipe(Settings):
     # Adds weight_decay * sum(w^2) / 2 to the loss, over all but batch-norm parameters.
     weight_decay: float = Field(0.0, ge=0, le=1)
     label_smoothing: float = Field(0.0, ge=0, lt=1)
+    # 0 draws every clip equally often, 1 every class.
+    class_balance: float = Field(0.0, ge=0, le=1)
     validate_every: int = Field(500, ge=1, le=MAX_STEPS)
     schedule: Schedule = Schedule()
     augmentation: Augmentation = Augmentation()

@@ -32,10 +32,15 @@ class Experiment(Settings):
     features: FeatureSettings
     recipe: Recipe
     corpus: CorpusInfo
+    parent: str | None = None  # the SHA-256 of the model that it was fine-tuned from
+
+    @property
+    def input_samples(self) -> int:
+        return self.corpus.task.clip_samples
 
     @property
     def input_shape(self) -> tuple[int, int]:
-        return self.features.shape(self.corpus.task.clip_samples)
+        return self.features.shape(self.input_samples)
 
     @property
     def steps(self) -> int:

@@ -1,0 +1,121 @@
+"""Training over seeds."""
+
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from tcbench.experiments import make_entry
+from tcbench.presets import load_preset
+from tcresnet.data.clips import Dataset, DataSource
+from tcresnet.data.load import load_dataset
+from tcresnet.data.task import Task
+from tcresnet.errors import InputError
+from tcresnet.evaluation.summary import ModelSummary, summarise
+from tcresnet.models.registry import PAPER_MODELS, model_spec
+from tcresnet.training.jobs import Entry
+from tcresnet.training.runs import Run, folder_name, open_run
+from tcresnet.training.sweep import THROUGHPUT, Throughput, sweep
+from tcresnet.training.workers import LocalWorkers, Workers, allowed_workers
+
+log = logging.getLogger(__name__)
+
+DEFAULT_MODEL = "tc-resnet8"
+MAX_SEEDS = 1000
+MAX_WORKERS = 1024
+
+
+def train(
+    data: str | Path | None,
+    out: str | Path,
+    *,
+    models: str | Sequence[str] = (),
+    seeds: int = 15,
+    steps: int | None = None,
+    words: Sequence[str] | None = None,
+    task: str | Path | None = None,
+    split_by: str | None = None,
+    split_lists: str | Path | None = None,
+    recipe: str | Path | None = None,
+    features: str | Path | None = None,
+    from_run: str | Path | None = None,
+    name: str | None = None,
+    workers: int | None = None,
+) -> list[ModelSummary]:
+    """Train each model with seeds 0 to `seeds - 1` into `out/<model>/seed-NN`.
+
+    Called again, it skips finished seeds and resumes the others. The arguments are the options of
+    `tcbench train`; `data=None` is the synthetic demo corpus.
+    """
+    _check_range("seeds", seeds, MAX_SEEDS)
+    _check_range("workers", workers, MAX_WORKERS)
+    parent = open_run(Path(from_run)) if from_run else None
+    chosen = _choose_models([models] if isinstance(models, str) else models, parent)
+    if name is not None and (len(chosen) > 1 or not folder_name(name).strip(".-")):
+        raise InputError("--name needs a letter or a digit, and exactly one --model.")
+    if parent and features:
+        raise InputError("A fine-tuned model keeps the features of its run. Leave out --features.")
+    dataset = _load(data, words, task, split_by, split_lists, parent)
+    entries = [
+        make_entry(
+            model, dataset, name=name, steps=steps, recipe=recipe, features=features, parent=parent
+        )
+        for model in chosen
+    ]
+    for entry in entries:
+        log.info("%s: %d steps, %d seeds", entry.name, entry.experiment.steps, seeds)
+    sweep(entries, range(seeds), Path(out), _starter(workers))
+    return [_summary(entry, Path(out), seeds) for entry in entries]
+
+
+def _check_range(option: str, value: int | None, limit: int) -> None:
+    if value is not None and not 1 <= value <= limit:
+        raise InputError(f"--{option} must be from 1 to {limit}, got {value}.")
+
+
+def _choose_models(models: Sequence[str], parent: Run | None) -> list[str]:
+    expanded = (PAPER_MODELS if model == "paper" else [model] for model in models)
+    chosen = list(dict.fromkeys(model_spec(model).name for some in expanded for model in some))
+    if not parent:
+        return chosen or [DEFAULT_MODEL]
+    original = parent.record.experiment.model
+    # A run's file must not choose which of the user's modules is imported.
+    if chosen != [original] and (chosen or ":" in original):
+        raise InputError(f"{parent.folder} is a run of {original}. Give --model {original}, alone.")
+    return [original]
+
+
+def _load(
+    data: str | Path | None,
+    words: Sequence[str] | None,
+    task: str | Path | None,
+    split_by: str | None,
+    split_lists: str | Path | None,
+    parent: Run | None,
+) -> Dataset:
+    if task:
+        resolved = load_preset(Task, "tasks", task)
+    elif parent:
+        resolved = Task(clip_seconds=parent.record.experiment.corpus.task.clip_seconds)
+    else:
+        resolved = Task()
+    changes = {"words": words, "split_by": split_by}
+    resolved = resolved.replace(**{k: value for k, value in changes.items() if value is not None})
+    source = {"path": data, "split_lists": split_lists, "task": resolved}
+    dataset = load_dataset(DataSource.parse(source, source="--data"))
+    info = dataset.info
+    counts = info.train_clips, info.validation_clips, info.test_clips
+    log.info("%s: %d training, %d validation and %d test examples.", info.name, *counts)
+    for note in dataset.notes:
+        log.info("%s", note)
+    return dataset
+
+
+def _starter(workers: int | None) -> Callable[[int], Workers]:
+    return lambda jobs: LocalWorkers(min(jobs, workers or allowed_workers()))
+
+
+def _summary(entry: Entry, out: Path, seeds: int) -> ModelSummary:
+    summary, rate = summarise(entry.folder(out), range(seeds)), entry.folder(out) / THROUGHPUT
+    if not rate.exists():
+        return summary
+    return summary.replace(clips_per_second=Throughput.read_json(rate).clips_per_second)

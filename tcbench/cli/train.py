@@ -1,0 +1,85 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+import tcbench
+from tcbench.cli.output import Columns, json_option, show
+
+
+def _split_words(ctx: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else [word for word in text.split(",") if word.strip()]
+
+
+_OPTIONS = [
+    click.option("--out", required=True, metavar="DIR", help="Where the runs are stored."),
+    click.option(
+        "--model", "models", multiple=True, metavar="NAME",
+        help="A name from `tcbench profile`, `paper` for the paper's fifteen, or "
+        "package.module:function. May be repeated.  [default: tc-resnet8]",
+    ),
+    click.option("--steps", type=int, help="Scale the recipe's schedule to this many steps."),
+    click.option("--words", callback=_split_words, metavar="A,B", help="The keywords."),
+    click.option("--task", metavar="NAME|TOML", help="Words, clip length and class shares."),
+    click.option(
+        "--split-by", type=click.Choice(["speaker", "recording"]),
+        help="What to hold out of a corpus that has no splits.  [default: speaker]",
+    ),
+    click.option("--split-lists", metavar="DIR", help="Use these train, valid and test lists."),
+    click.option("--recipe", metavar="NAME|TOML", help="Instead of each model's own recipe."),
+    click.option("--features", metavar="NAME|TOML", help="Instead of each model's own features."),
+    click.option("--from", "from_run", metavar="RUN", help="Fine-tune this trained run."),
+    click.option("--name", help="Store one model under this name, to compare it with itself."),
+    click.option("--workers", type=int, help="Seeds at a time.  [default: what fits the machine]"),
+    json_option,
+]  # fmt: skip
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _accuracy(summary: Any) -> str:
+    spread = f" ± {summary.accuracy_std:.2f}" if len(summary.seeds) > 1 else ""
+    return f"{summary.accuracy:.2f}{spread}"
+
+
+def _seeds(summary: Any) -> str:
+    failed = f" ({len(summary.failed_seeds)} more diverged)" if summary.failed_seeds else ""
+    return f"{len(summary.seeds)}{failed}"
+
+
+ACCURACY_COLUMNS: Columns = {
+    "Model": lambda summary: summary.model,
+    "Accuracy (%)": _accuracy,
+    "Seeds": _seeds,
+    "Steps": lambda summary: f"{summary.steps:,}",
+}
+
+
+def show_summaries(
+    summaries: Sequence[Any], columns: Columns, *, as_json: bool, note: str = ""
+) -> None:
+    """Print the table, then fail the job if a seed diverged."""
+    first = summaries[0]
+    caption = (
+        f"Mean ± deviation over seeds, on {first.test_clips:,} test examples of {first.corpus} "
+        f"({first.protocol})."
+    )
+    if first.synthetic:
+        caption += "\nThis corpus is synthetic speech: its accuracy says nothing about real voices."
+    show(summaries, columns, as_json=as_json, caption=f"{caption}\n{note}".strip())
+    if failed := [f"{one.model} seed {seed}" for one in summaries for seed in one.failed_seeds]:
+        raise tcbench.JobError(f"Diverged: {', '.join(failed)}. Lower the recipe's learning rate.")
+
+
+@click.command()
+@click.option("--data", required=True, metavar="DIR", help="A corpus: a folder or a CSV file.")
+@click.option("--seeds", default=15, show_default=True, help="Independent runs of each model.")
+@training_options
+def train(as_json: bool, **options: Any) -> None:
+    """Train models over several seeds. Run it again to resume."""
+    rate: Columns = {"Clips/s": lambda one: one.clips_per_second and f"{one.clips_per_second:,.0f}"}
+    show_summaries(tcbench.train(**options), {**ACCURACY_COLUMNS, **rate}, as_json=as_json)

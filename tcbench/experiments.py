@@ -1,0 +1,74 @@
+"""Resolves what the user asked to train into experiments with nothing left open."""
+
+import hashlib
+import math
+from pathlib import Path
+
+from tcbench.presets import load_preset
+from tcresnet.data.clips import Dataset
+from tcresnet.errors import InputError
+from tcresnet.features.settings import FeatureSettings, feature_preset
+from tcresnet.models.registry import model_spec
+from tcresnet.settings import read_toml
+from tcresnet.training.jobs import Entry
+from tcresnet.training.recipe import Recipe
+from tcresnet.training.runs import MODEL, Experiment, Run
+
+# The published schedules suit tens of thousands of clips. Below this many, they are cut.
+_SMALL_CORPUS_CLIPS = 5_000
+_SMALL_CORPUS_EPOCHS = 300
+_SMALL_CORPUS_MIN_STEPS = 1_000
+
+
+def make_entry(
+    model: str,
+    dataset: Dataset,
+    *,
+    name: str | None = None,
+    steps: int | None = None,
+    recipe: str | Path | None = None,
+    features: str | Path | None = None,
+    parent: Run | None = None,
+) -> Entry:
+    spec = model_spec(model)
+    chosen = load_preset(Recipe, "recipes", recipe or ("fine-tune" if parent else spec.recipe))
+    if not recipe:
+        chosen = _fitted_to_corpus(chosen, dataset)
+    if steps is not None:
+        chosen = chosen.replace(steps=steps, epochs=None)
+    experiment = Experiment(
+        model=model,
+        features=parent.record.experiment.features
+        if parent
+        else _features(features or spec.features),
+        recipe=chosen,
+        corpus=dataset.info,
+        parent=parent and _digest(parent.folder / MODEL),
+    )
+    if not experiment.input_shape[0]:
+        raise InputError("The features' window is longer than a clip. Shorten it.")
+    return Entry(name or model, experiment, dataset, parent)
+
+
+def _features(name: str | Path) -> FeatureSettings:
+    if Path(name).suffix.lower() == ".toml":
+        return FeatureSettings.parse(read_toml(Path(name)), source=name)
+    return feature_preset(str(name))
+
+
+def _fitted_to_corpus(recipe: Recipe, dataset: Dataset) -> Recipe:
+    """A small corpus gets a shorter run, and its rare words are drawn more often."""
+    clips = dataset.info.train_clips
+    if clips >= _SMALL_CORPUS_CLIPS:
+        return recipe
+    enough = 100 * math.ceil(_SMALL_CORPUS_EPOCHS * clips / recipe.batch_size / 100)
+    enough = max(enough, _SMALL_CORPUS_MIN_STEPS)
+    steps = min(recipe.steps or enough, enough)
+    return recipe.replace(steps=steps, epochs=None, class_balance=max(recipe.class_balance, 0.5))
+
+
+def _digest(path: Path) -> str:
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error

@@ -1,0 +1,51 @@
+"""Finds a config by its built-in name, or by its path."""
+
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from tcbench import configs  # type: ignore[attr-defined]  # setup.py maps it to configs/
+from tcresnet.errors import InputError
+from tcresnet.settings import Settings, read_toml, suggestion
+
+S = TypeVar("S", bound=Settings)
+Kind = Literal["recipes", "tasks", "studies"]
+
+_MAX_BASES = 20
+_LENGTH_KEYS = {"steps", "epochs"}
+
+
+def load_preset(settings: type[S], kind: Kind, name: str | Path) -> S:
+    """Read `configs/<kind>/<name>.toml` or a user's file. `base = NAME` starts from another."""
+    path = _locate(kind, name, Path())
+    return settings.parse(_with_bases(kind, path, _MAX_BASES), source=path)
+
+
+def _locate(kind: Kind, name: str | Path, folder: Path) -> Path:
+    built_in = {path.stem: path for path in Path(configs.__path__[0], kind).glob("*.toml")}
+    if isinstance(name, str) and name in built_in:
+        return built_in[name]
+    path = folder / name
+    if not path.exists() and path.suffix.lower() != ".toml":
+        raise InputError(
+            f"{str(name)!r} is neither a file nor one of the built-in {kind}. "
+            f"{suggestion(str(name), sorted(built_in))}"
+        )
+    return path
+
+
+def _with_bases(kind: Kind, path: Path, depth: int) -> dict[str, Any]:
+    values = read_toml(path)
+    if "base" not in values:
+        return values
+    if not depth:
+        raise InputError(f"{path}: its chain of `base` keys never ends.")
+    base = _with_bases(kind, _locate(kind, str(values.pop("base")), path.parent), depth - 1)
+    if _LENGTH_KEYS & values.keys():
+        base = {key: value for key, value in base.items() if key not in _LENGTH_KEYS}
+    return _merged(base, values)
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}

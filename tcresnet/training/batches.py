@@ -1,0 +1,83 @@
+"""Training batches. Each is a pure function of the seed and the step.
+
+So models with the same seed see the same audio, and a run resumes without a stored generator.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tcresnet.data.clips import Dataset
+from tcresnet.features.batch import features_by_block
+from tcresnet.training import augment
+from tcresnet.training.mixing import Mixer, Track
+from tcresnet.training.runs import Experiment
+from tcresnet.units import Floats, Ints
+
+# Independent streams of one seed: turning one kind of augmentation on leaves the others alone.
+_ORDER, _AUDIO, _MASKS = range(3)
+
+
+class Batch(NamedTuple):
+    features: Floats  # (clips, frames, channels)
+    targets: Ints
+
+
+class Batches:
+    def __init__(self, dataset: Dataset, experiment: Experiment, seed: int) -> None:
+        self._dataset = dataset
+        self._experiment = experiment
+        self._recipe = experiment.recipe
+        self._seed = seed
+        self._mixer = Mixer()
+        self._orders: dict[int, Ints] = {}
+
+    def __getitem__(self, step: int) -> Batch:
+        tracks, targets = self.plan(step)
+        features = self._features(tracks)
+        random = self._random(_MASKS, step)
+        for mask in augment.feature_masks(features.shape, self._recipe.augmentation, random):
+            features *= mask
+        return Batch(features, targets)
+
+    def plan(self, step: int) -> tuple[list[Track], Ints]:
+        """The audio of a step, not yet mixed, and its targets."""
+        dataset, settings = self._dataset, self._recipe.augmentation
+        rows, random = self._rows(step), self._random(_AUDIO, step)
+        tracks = [augment.shifted(dataset.train, rows, settings, random)]
+        if len(dataset.background):
+            samples = self._experiment.input_samples
+            tracks.append(
+                augment.background_noise(dataset.background, len(rows), samples, settings, random)
+            )
+        return tracks, dataset.train.targets[rows]
+
+    def _features(self, tracks: list[Track]) -> Floats:
+        samples = self._experiment.input_samples
+        return features_by_block(
+            lambda rows: self._mixer.mix(tracks, rows, samples),
+            self._recipe.batch_size,
+            samples,
+            self._experiment.features,
+        )
+
+    def _rows(self, step: int) -> Ints:
+        """The next clips of an endless run of shuffled epochs."""
+        size = self._recipe.batch_size
+        epochs, places = np.divmod(step * size + np.arange(size), len(self._dataset.train))
+        needed = range(epochs[0], epochs[-1] + 1)
+        self._orders = {
+            epoch: self._orders[epoch] if epoch in self._orders else self._order(epoch)
+            for epoch in needed
+        }
+        return np.concatenate([self._orders[epoch][places[epochs == epoch]] for epoch in needed])
+
+    def _order(self, epoch: int) -> Ints:
+        targets, random = self._dataset.train.targets, self._random(_ORDER, epoch)
+        if not self._recipe.class_balance:
+            return random.permutation(len(targets))
+        weights = np.bincount(targets)[targets] ** -self._recipe.class_balance
+        return random.choice(len(targets), len(targets), p=weights / weights.sum())
+
+    def _random(self, stream: int, index: int) -> np.random.Generator:
+        return np.random.default_rng([self._seed, stream, index])

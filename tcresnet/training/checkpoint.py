@@ -1,0 +1,52 @@
+"""All that an unfinished run needs in order to go on exactly as if it had never stopped."""
+
+import logging
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcresnet.files import atomic_path
+from tcresnet.training.runs import History
+
+CHECKPOINT = "checkpoint.npz"
+
+
+@dataclass
+class Checkpoint:
+    step: int = 0  # steps done
+    history: History = field(default_factory=History)
+    state: Sequence[NDArray[Any]] = ()  # the trainer's variables
+    best_weights: Sequence[NDArray[Any]] = ()
+
+    def save(self, folder: Path) -> None:
+        arrays: dict[str, Any] = {"step": self.step, "history": self.history.model_dump_json()}
+        arrays |= {f"state-{i}": array for i, array in enumerate(self.state)}
+        arrays |= {f"best-{i}": array for i, array in enumerate(self.best_weights)}
+        with atomic_path(folder / CHECKPOINT) as partial:
+            np.savez(partial, count=len(arrays), **arrays)
+
+
+def load_checkpoint(folder: Path) -> Checkpoint | None:
+    """None if there is none. A damaged one is deleted: the seed gives the same result afresh."""
+    path = folder / CHECKPOINT
+    if not path.exists():
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive, np.load(path) as stored:
+            if archive.testzip() or stored["count"] != len(stored) - 1:
+                raise zipfile.BadZipFile
+            return Checkpoint(
+                int(stored["step"]),
+                History.model_validate_json(stored["history"].item()),
+                [stored[key] for key in stored if key.startswith("state-")],
+                [stored[key] for key in stored if key.startswith("best-")],
+            )
+    except (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError, RuntimeError):
+        logging.getLogger(__name__).warning("%s is damaged, so that seed starts again.", path)
+        path.unlink()
+        return None

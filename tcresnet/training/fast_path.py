@@ -1,0 +1,98 @@
+"""A view of a model that shares its weights and computes the same, but trains faster."""
+
+import math
+from typing import Any
+
+from tcresnet.backend import keras, tf
+
+# Layers that train faster under XLA than without it; docs/performance.md has the measurements.
+_XLA_LAYERS = (
+    "InputLayer", "Conv1D", "DepthwiseConv1D", "Dense", "BatchNormalization", "ReLU", "Activation",
+    "Add", "Dropout", "GlobalAveragePooling1D", "AveragePooling1D", "Cropping1D", "ZeroPadding1D",
+    "Flatten", "Reshape",
+)  # fmt: skip
+
+
+def suits_xla(model: keras.Model) -> bool:
+    layers = tuple(getattr(keras.layers, name) for name in _XLA_LAYERS)
+    return all(type(layer) in layers for layer in model.layers)
+
+
+def for_xla(model: keras.Model) -> keras.Model:
+    def call(layer: keras.Layer, *arguments: Any, **options: Any) -> Any:
+        if type(layer) in _REWRITES and _is_plain(layer):
+            layer = _Rewritten(layer)
+        return layer(*arguments, **options)
+
+    return keras.models.clone_model(model, clone_function=lambda layer: layer, call_function=call)
+
+
+def _is_plain(layer: keras.Layer) -> bool:
+    return (
+        layer.data_format == "channels_last"
+        and layer.dilation_rate == (1,)
+        and getattr(layer, "groups", 1) == getattr(layer, "depth_multiplier", 1) == 1
+    )
+
+
+class _Rewritten(keras.Layer):  # type: ignore[misc]
+    def __init__(self, layer: keras.Layer) -> None:
+        super().__init__(name=f"{layer.name}_rewritten")
+        self.layer = layer
+        self.built = True
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return self.layer.compute_output_shape(input_shape)
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        layer = self.layer
+        (size,), (stride,) = layer.kernel_size, layer.strides
+        steps = self.compute_output_shape(x.shape)[1]
+        missing = max(0, (steps - 1) * stride + size - x.shape[1])
+        left = {"same": missing // 2, "causal": size - 1, "valid": 0}[layer.padding]
+        y = _REWRITES[type(layer)](x, tf.convert_to_tensor(layer.kernel), stride, left, steps)
+        return layer.activation(y + layer.bias if layer.use_bias else y)
+
+
+def _fold(
+    x: tf.Tensor, kernel: tf.Tensor, stride: int, left: int, steps: int
+) -> tuple[tf.Tensor, tf.Tensor, list[int]]:
+    """Move the stride into the channels: the input, kernel and padding of a stride-1 equal.
+
+    XLA's input gradient of a strided convolution is several times slower than of a plain one.
+    """
+    size, channels, filters = kernel.shape
+    lead = -left % stride
+    taps = math.ceil((lead + size) / stride)
+    kernel = tf.pad(kernel, [[lead, taps * stride - lead - size], [0, 0], [0, 0]])
+    before = (left + lead) // stride
+    length = min(math.ceil(x.shape[1] / stride), steps + taps - 1 - before)
+    x = x[:, : length * stride]
+    x = tf.pad(x, [[0, 0], [0, length * stride - x.shape[1]], [0, 0]])
+    return (
+        tf.reshape(x, [-1, length, stride * channels]),
+        tf.reshape(kernel, [taps, stride * channels, filters]),
+        [before, steps + taps - 1 - before - length],
+    )
+
+
+def _convolve(x: tf.Tensor, kernel: tf.Tensor, stride: int, left: int, steps: int) -> tf.Tensor:
+    if kernel.shape[0] == 1:
+        rows = tf.reshape(x[:, ::stride], [-1, x.shape[2]])
+        return tf.reshape(rows @ kernel[0], [-1, steps, kernel.shape[2]])
+    x, kernel, padding = _fold(x, kernel, stride, left, steps)
+    return tf.nn.conv2d(x[:, None], kernel[None], 1, [[0, 0], [0, 0], padding, [0, 0]])[:, 0]
+
+
+def _convolve_depthwise(
+    x: tf.Tensor, kernel: tf.Tensor, stride: int, left: int, steps: int
+) -> tf.Tensor:
+    """A sum of shifted products, which XLA fuses; its own grouped convolution is far slower."""
+    size = kernel.shape[0]
+    right = max(0, (steps - 1) * stride + size - left - x.shape[1])
+    x = tf.pad(x, [[0, 0], [left, right], [0, 0]])
+    span = (steps - 1) * stride + 1
+    return tf.add_n([x[:, tap : tap + span : stride] * kernel[tap, :, 0] for tap in range(size)])
+
+
+_REWRITES = {keras.layers.Conv1D: _convolve, keras.layers.DepthwiseConv1D: _convolve_depthwise}

@@ -1,0 +1,36 @@
+"""Starts a model from a trained one."""
+
+from collections.abc import Sequence
+
+from tcresnet.backend import keras
+from tcresnet.errors import InputError
+from tcresnet.training.runs import Experiment, Run
+
+
+def inherit_weights(model: keras.Model, experiment: Experiment, parent: Run) -> None:
+    """Copy a run's weights. In the classifier, the last layer with any, new classes start afresh."""
+    # The user named this model, so its module is one that they trust.
+    module, is_own, _ = experiment.model.partition(":")
+    (*body, head), (*trained_body, trained_head) = (
+        [layer for layer in network.layers if layer.weights]
+        for network in (model, parent.load_model(trust=module if is_own else None))
+    )
+    try:
+        for layer, trained in zip(body, trained_body, strict=True):
+            layer.set_weights(trained.get_weights())
+        labels = experiment.corpus.labels, parent.record.experiment.corpus.labels
+        _copy_shared_classes(head, trained_head, *labels)
+    except (ValueError, IndexError) as error:
+        raise InputError(
+            f"The weights of {parent.folder} do not fit this model. Keep that run's clip length."
+        ) from error
+
+
+def _copy_shared_classes(
+    head: keras.Layer, trained: keras.Layer, labels: Sequence[str], trained_labels: Sequence[str]
+) -> None:
+    weights = head.get_weights()
+    for ours, theirs in zip(weights, trained.get_weights(), strict=True):
+        for label in set(labels) & set(trained_labels):
+            ours[..., labels.index(label)] = theirs[..., trained_labels.index(label)]
+    head.set_weights(weights)

@@ -1,0 +1,49 @@
+"""What a sweep sends to its workers, and what comes back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from tcresnet.data.clips import Dataset
+from tcresnet.training.runs import FAILURE, RECORD, Experiment, Run, folder_name, seed_folder
+from tcresnet.units import Seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A row of the results table: one experiment, to be trained with several seeds."""
+
+    name: str
+    experiment: Experiment
+    dataset: Dataset
+    parent: Run | None = None  # the run that it is fine-tuned from
+
+    @property
+    def is_own_model(self) -> bool:
+        return ":" in self.experiment.model
+
+    def folder(self, out: Path) -> Path:
+        return out / folder_name(self.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    entry: Entry
+    seed: int
+    out: Path
+
+    @property
+    def folder(self) -> Path:
+        return seed_folder(self.entry.folder(self.out), self.seed)
+
+    def is_over(self) -> bool:
+        return (self.folder / RECORD).exists() or (self.folder / FAILURE).exists()
+
+
+class Advance(NamedTuple):
+    """What one turn of a worker did for one job."""
+
+    first_step: int
+    step: int
+    seconds: Seconds
+    is_over: bool

@@ -1,0 +1,125 @@
+"""One seed of one experiment while it trains: steps, validation, checkpoints and the final test."""
+
+import math
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+
+import numpy as np
+
+from tcresnet.data.clips import Clips
+from tcresnet.evaluation.noisy_silence import with_noise_as_silence
+from tcresnet.features.batch import batch_features
+from tcresnet.files import atomic_path
+from tcresnet.training import runs
+from tcresnet.training.batches import Batch
+from tcresnet.training.checkpoint import CHECKPOINT, Checkpoint, load_checkpoint
+from tcresnet.training.jobs import Advance, Job
+from tcresnet.training.trainer import Trainer
+from tcresnet.units import Floats, Ints, Percent, Seconds
+
+_LIBRARIES = ("tcbench", "tensorflow", "keras", "numpy", "numba")
+
+
+def validation_interval(experiment: runs.Experiment) -> int:
+    """The recipe's, but a short run is still validated about ten times."""
+    return min(experiment.recipe.validate_every, max(20, math.ceil(experiment.steps / 10)))
+
+
+class Trainee:
+    def __init__(self, job: Job, trainer: Trainer, features_of: Callable[[Clips], Floats]) -> None:
+        self._job, self._trainer, self._features_of = job, trainer, features_of
+        self._experiment, self._dataset = job.entry.experiment, job.entry.dataset
+        self._checkpoint = load_checkpoint(job.folder) or Checkpoint()
+        if self._checkpoint.step:
+            trainer.restore(self._checkpoint.state)
+        else:
+            trainer.start(job.seed, job.entry.parent)
+        self._first_step = self.step = self._checkpoint.step
+        self._validations = list(self._checkpoint.history.validations)
+        self._seconds = 0.0
+        self.is_over = job.is_over()  # a cluster may run a lost worker's turn again
+
+    def train_on(self, batch: Batch, batch_seconds: Seconds) -> None:
+        """Take one step. `batch_seconds` is this job's share of the time that the batch took."""
+        started = time.perf_counter()
+        self._trainer.step(batch, self.step)
+        self.step += 1
+        is_last = self.step == self._experiment.steps
+        if is_last or self.step % validation_interval(self._experiment) == 0:
+            self._validate()
+        self._seconds += batch_seconds + time.perf_counter() - started
+        if is_last and not self.is_over:
+            self._finish()
+
+    def pause(self) -> Advance:
+        if self.is_over:
+            (self._job.folder / CHECKPOINT).unlink(missing_ok=True)
+        else:
+            state, best = self._trainer.state(), self._checkpoint.best_weights
+            Checkpoint(self.step, self._history(), state, best).save(self._job.folder)
+        return Advance(self._first_step, self.step, self._seconds, self.is_over)
+
+    def _validate(self) -> None:
+        since = self.step - (self._validations[-1].step if self._validations else 0)
+        loss = self._trainer.take_loss_sum() / since
+        clips = self._dataset.validation
+        probabilities = self._trainer.probabilities(self._features_of(clips))
+        if not (math.isfinite(loss) and np.isfinite(probabilities).all()):
+            reason = "the loss or the scores are no longer finite"
+            failure = runs.Failure(seed=self._job.seed, step=self.step, reason=reason)
+            failure.write_json(self._job.folder / runs.FAILURE)
+            self.is_over = True
+            return
+        accuracy = _accuracy(probabilities, clips.targets)
+        self._validations.append(
+            runs.Validation(step=self.step, training_loss=loss, accuracy=accuracy)
+        )
+        if self._best().step == self.step:
+            self._checkpoint.best_weights = self._trainer.model.get_weights()
+
+    def _best(self) -> runs.Validation:
+        """Of equally accurate checkpoints, the one that has trained longest."""
+        return max(self._validations, key=lambda check: (check.accuracy, check.step))
+
+    def _history(self) -> runs.History:
+        seconds = self._checkpoint.history.seconds + self._seconds
+        return runs.History(validations=tuple(self._validations), seconds=seconds)
+
+    def _finish(self) -> None:
+        job, model, test = self._job, self._trainer.model, self._dataset.test
+        model.set_weights(self._checkpoint.best_weights)
+        scores = self._test_scores()
+        with atomic_path(job.folder / runs.MODEL) as partial:
+            model.save(partial)
+        with atomic_path(job.folder / runs.PREDICTIONS) as partial:
+            np.savez_compressed(partial, allow_pickle=False, targets=test.targets, **scores)
+        self._history().write_json(job.folder / runs.HISTORY)
+        # Written last, because it marks the run as finished.
+        runs.RunRecord(
+            name=job.entry.name,
+            seed=job.seed,
+            experiment=self._experiment,
+            source=self._dataset.source,
+            best_step=self._best().step,
+            validation_accuracy=self._best().accuracy,
+            test_accuracy=_accuracy(scores["test"], test.targets),
+            versions={library: version(library) for library in _LIBRARIES},
+        ).write_json(job.folder / runs.RECORD)
+        self.is_over = True
+
+    def _test_scores(self) -> dict[str, Floats]:
+        dataset, experiment = self._dataset, self._experiment
+        scores = {"test": self._trainer.probabilities(self._features_of(dataset.test))}
+        noisy = with_noise_as_silence(
+            dataset.test, dataset.background, dataset.info.labels, experiment.input_samples
+        )
+        if noisy:
+            features = batch_features(noisy.waveforms, experiment.features)
+            scores["test_noisy_silence"] = scores["test"].copy()
+            scores["test_noisy_silence"][noisy.rows] = self._trainer.probabilities(features)
+        return scores
+
+
+def _accuracy(probabilities: Floats, targets: Ints) -> Percent:
+    return 100 * float(np.mean(probabilities.argmax(axis=1) == targets))

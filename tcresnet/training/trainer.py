@@ -1,0 +1,120 @@
+"""A compiled training step for one experiment. A worker builds it once and uses it for all seeds."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from tcresnet.backend import keras, tf
+from tcresnet.models.registry import build_model, model_spec
+from tcresnet.training.batches import Batch
+from tcresnet.training.fast_path import for_xla, suits_xla
+from tcresnet.training.fine_tuning import inherit_weights
+from tcresnet.training.runs import Experiment, Run
+from tcresnet.units import Floats
+
+Arrays = Sequence[NDArray[Any]]
+
+_SCORING_BATCH = 128
+_SEEDING = threading.Lock()  # Keras seeds its layers from process-wide state
+
+
+def seeded_model(experiment: Experiment, seed: int) -> keras.Model:
+    with _SEEDING:
+        keras.utils.set_random_seed(seed)
+        spec = model_spec(experiment.model)
+        return build_model(spec, experiment.input_shape, len(experiment.corpus.labels))
+
+
+def batch_norm_momentum(published: float, steps: int) -> float:
+    """Shorten the averaging window with the run, so that its statistics are right at the end.
+
+    The paper averages over a ninetieth of its run. Very short runs get up to ten steps.
+    """
+    window = max(steps / 90, min(steps / 15, 10), 1)
+    return min(published, 1 - 1 / window)
+
+
+class Trainer:
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+        self.model = seeded_model(experiment, seed=0)
+        recipe = experiment.recipe
+        layers = self.model._flatten_layers()
+        norms = [layer for layer in layers if isinstance(layer, keras.layers.BatchNormalization)]
+        for norm in norms:
+            norm.momentum = batch_norm_momentum(norm.momentum, experiment.steps)
+        self._undecayed = {id(weight) for norm in norms for weight in norm.weights}
+        self._optimizer = (
+            keras.optimizers.SGD(momentum=recipe.momentum)
+            if recipe.optimizer == "sgd"
+            else keras.optimizers.Adam(epsilon=1e-8)  # as in the published recipes
+        )
+        self._optimizer.build(self.model.trainable_variables)
+        self._loss_sum = keras.Variable(0.0, trainable=False)
+        # `model.variables` includes the state of dropout's generators.
+        self._others = [*self._optimizer.variables, self._loss_sum]
+        self._others_at_start = _values(self._others)
+        use_xla = suits_xla(self.model)
+        self._network = for_xla(self.model) if use_xla else self.model
+        self._step = tf.function(self._update, jit_compile=use_xla, autograph=False)
+        features = tf.TensorSpec((None, *experiment.input_shape))
+        self._logits = tf.function(lambda x: self.model(x, training=False), [features])
+
+    def start(self, seed: int, parent: Run | None = None) -> None:
+        """Take the seed's initial state, with the weights of a stored model if there is one."""
+        fresh = seeded_model(self.experiment, seed)
+        if parent:
+            inherit_weights(fresh, self.experiment, parent)
+        self.restore([*_values(fresh.variables), *self._others_at_start])
+
+    def step(self, batch: Batch, step: int) -> None:
+        rate = self.experiment.recipe.schedule.rate(step, self.experiment.steps)
+        self._step(batch.features, batch.targets, np.asarray(rate, np.float32))
+
+    def take_loss_sum(self) -> float:
+        """The sum of the steps' losses since the last call."""
+        total = float(self._loss_sum.numpy())
+        self._loss_sum.assign(0.0)
+        return total
+
+    def probabilities(self, features: Floats) -> Floats:
+        starts = range(0, len(features), _SCORING_BATCH)
+        logits = [self._logits(features[start : start + _SCORING_BATCH]) for start in starts]
+        with np.errstate(invalid="ignore"):  # a diverged model is reported by the caller
+            return np.asarray(softmax(np.concatenate(logits), axis=1), np.float32)
+
+    def state(self) -> Arrays:
+        return _values([*self.model.variables, *self._others])
+
+    def restore(self, state: Arrays) -> None:
+        for variable, value in zip([*self.model.variables, *self._others], state, strict=True):
+            variable.assign(value)
+
+    def _update(self, features: tf.Tensor, targets: tf.Tensor, rate: tf.Tensor) -> None:
+        recipe, weights = self.experiment.recipe, self.model.trainable_variables
+        classes = len(self.experiment.corpus.labels)
+        smoothing = recipe.label_smoothing
+        wanted = tf.one_hot(targets, classes) * (1 - smoothing) + smoothing / classes
+        with tf.GradientTape() as tape:
+            logits = self._network(features, training=True)
+            loss = -tf.reduce_mean(tf.reduce_sum(wanted * tf.nn.log_softmax(logits), axis=1))
+            objective = sum(self._network.losses, loss)
+        gradients = tape.gradient(objective, weights, unconnected_gradients="zero")
+        if recipe.weight_decay:
+            gradients = [
+                gradient
+                if id(weight) in self._undecayed
+                else gradient + recipe.weight_decay * weight
+                for gradient, weight in zip(gradients, weights, strict=True)
+            ]
+        self._optimizer.learning_rate.assign(rate)
+        self._optimizer.apply(gradients, weights)
+        self._loss_sum.assign_add(loss)
+
+
+def _values(variables: Sequence[keras.Variable]) -> Arrays:
+    return [np.asarray(variable.numpy()) for variable in variables]

@@ -1,0 +1,66 @@
+"""A worker's side of a sweep: train some jobs for a few seconds, then leave a checkpoint.
+
+A turn needs nothing but the jobs' folders, so any worker can take the next one. What a worker
+keeps between turns, compiled steps and validation features, only saves time.
+"""
+
+import threading
+import time
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+from tcresnet.data.clips import Clips
+from tcresnet.features.batch import clip_features
+from tcresnet.training.batches import Batches
+from tcresnet.training.jobs import Advance, Entry, Job
+from tcresnet.training.schedule import MAX_GROUP
+from tcresnet.training.trainee import Trainee
+from tcresnet.training.trainer import Trainer
+from tcresnet.units import Floats, Seconds
+
+# Large models take longer turns, so that loading and saving them stays a small share.
+_SECONDS_PER_PARAMETER = 2e-6
+
+
+class _Kept(threading.local):
+    def __init__(self) -> None:
+        self.trainer = lru_cache(MAX_GROUP)(lambda name, experiment: Trainer(experiment))
+        self.features_key: object = None
+        self.features: dict[bool, Floats] = {}
+
+
+_kept = _Kept()
+
+
+def take_turn(jobs: Sequence[Job], seconds: Seconds) -> list[Advance]:
+    """Advance jobs that have the same seed and the same batches."""
+    entry = jobs[0].entry
+    trainers = [_kept.trainer(job.entry.name, job.entry.experiment) for job in jobs]
+    features_of = partial(_held_out_features, entry)
+    trainees = [Trainee(*pair, features_of) for pair in zip(jobs, trainers, strict=True)]
+    batches = Batches(entry.dataset, entry.experiment, jobs[0].seed)
+    parameters = sum(trainer.model.count_params() for trainer in trainers)
+    deadline = time.perf_counter() + seconds + parameters * _SECONDS_PER_PARAMETER
+    while active := [trainee for trainee in trainees if not trainee.is_over]:
+        step = min(trainee.step for trainee in active)
+        due = [trainee for trainee in active if trainee.step == step]
+        started = time.perf_counter()
+        batch = batches[step]
+        share = (time.perf_counter() - started) / len(due)
+        for trainee in due:
+            trainee.train_on(batch, share)
+        if time.perf_counter() > deadline:
+            break
+    return [trainee.pause() for trainee in trainees]
+
+
+def _held_out_features(entry: Entry, clips: Clips) -> Floats:
+    experiment = entry.experiment
+    key = experiment.corpus.fingerprint, experiment.features, experiment.input_samples
+    if key != _kept.features_key:
+        _kept.features_key, _kept.features = key, {}
+    is_test = clips is entry.dataset.test
+    if is_test not in _kept.features:
+        features = clip_features(clips, experiment.features, experiment.input_samples)
+        _kept.features[is_test] = features
+    return _kept.features[is_test]

@@ -1,0 +1,101 @@
+"""Where turns run: single-threaded processes on this computer, or a Dask cluster.
+
+One thread each is faster in total than sharing the cores, and it keeps every result independent
+of the number of workers.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import loky
+import psutil
+
+T = TypeVar("T")
+
+_WORKER_BYTES = 1_500_000_000  # TensorFlow and a few compiled models; the audio is shared
+_CGROUP_MEMORY_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")  # versions 2 and 1
+WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "TF_NUM_INTRAOP_THREADS": "1",
+    "TF_NUM_INTEROP_THREADS": "1",
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+    # loky would take the pages of the shared audio for a leak, and restart the worker.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+}
+
+
+class Workers(Protocol):
+    @property
+    def count(self) -> int: ...
+
+    def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
+        """The future raises `BrokenExecutor` if its worker dies."""
+
+    def close(self) -> None: ...
+
+
+def allowed_workers(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """As many as this process has cores and memory for, under its affinity and container limits."""
+    memory = [psutil.virtual_memory().available]
+    for name in _CGROUP_MEMORY_LIMITS:
+        for group in _own_cgroups(cgroup / name):
+            if group.is_file() and (limit := group.read_text().strip()).isdigit():
+                memory.append(int(limit))
+    return max(1, min(int(loky.cpu_count()), int(min(memory)) // _WORKER_BYTES))
+
+
+def _own_cgroups(limit: Path) -> list[Path]:
+    """That file in this process's control group and in each one above it."""
+    listing = Path("/proc/self/cgroup")
+    lines = listing.read_text().splitlines() if listing.exists() else []
+    groups = [Path(line.split(":", 2)[2].lstrip("/")) for line in lines]
+    folders = {Path(), *groups, *(parent for group in groups for parent in group.parents)}
+    return [limit.parent / folder / limit.name for folder in folders]
+
+
+class LocalWorkers:
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool = self._new_pool()
+
+    def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
+        try:
+            future: Future[T] = self._pool.submit(function, *arguments)
+        except BrokenExecutor:
+            self._pool = self._new_pool()
+            future = self._pool.submit(function, *arguments)
+        return future
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+    def _new_pool(self) -> Any:
+        return loky.ProcessPoolExecutor(
+            self.count, initializer=_start_worker, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+        )
+
+
+def _start_worker(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    # Python's own messages go to standard error; what native libraries log goes nowhere.
+    sys.stdout = sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
+    with Path(os.devnull).open("w") as sink:
+        os.dup2(sink.fileno(), 1)
+        os.dup2(sink.fileno(), 2)
+    import tcresnet.training.turn  # noqa: F401  # slow, so every worker starts on it at once
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
