@@ -11,3 +11,6 @@ from .api.export import export as export
 from .api.predict import load_export as load_export
 from .api.predict import predict as predict
 from .api.train import train as train
+from .api.evaluate import evaluate as evaluate
+from .api.data import check_data as check_data
+from .api.data import download_data as download_data

@@ -21,13 +21,15 @@ from tcresnet.files import atomic_path
 from tcresnet.units import SAMPLE_RATE, Floats
 
 # espeak-ng's voice variants, without the numbered near-copies that would blur the splits.
-VOICES = """
-    adam Alex Alicia Andrea Andy anika Annie announcer antonio aunty belinda benjamin boris caleb
-    croak david Denis Diogo ed edward f1 f2 f3 f4 f5 Gene grandma grandpa gustave Henrique Hugo
-    iven Jacky john kaukovalta klatt Lee linda m1 m2 m3 m4 m5 m6 m7 m8 marcelo Marco Mario max
-    Michael michel miguel Mike Nguyen norbert pablo paul pedro quincy rob robert sandro shelby
-    steph Storm travis Tweaky victor zac
-""".split()
+VOICES = (
+    "adam", "Alex", "Alicia", "Andrea", "Andy", "anika", "Annie", "announcer", "antonio", "aunty",
+    "belinda", "benjamin", "boris", "caleb", "croak", "david", "Denis", "Diogo", "ed", "edward",
+    "f1", "f2", "f3", "f4", "f5", "Gene", "grandma", "grandpa", "gustave", "Henrique", "Hugo",
+    "iven", "Jacky", "john", "kaukovalta", "klatt", "Lee", "linda", "m1", "m2", "m3", "m4", "m5",
+    "m6", "m7", "m8", "marcelo", "Marco", "Mario", "max", "Michael", "michel", "miguel", "Mike",
+    "Nguyen", "norbert", "pablo", "paul", "pedro", "quincy", "rob", "robert", "sandro", "shelby",
+    "steph", "Storm", "travis", "Tweaky", "victor", "zac",
+)  # fmt: skip
 ACCENTS = ("en", "en-us", "en-us-nyc", "en-gb-x-rp", "en-gb-scotland", "en-029")
 OTHER_WORDS = ("bed", "bird", "cat", "dog", "happy", "house", "seven", "three", "wow", "zero")
 TAKES = 3  # of each command, by each voice
@@ -40,7 +42,7 @@ ABOUT = "Synthetic speech, made with espeak-ng, and generated noise. No person w
 
 
 def speak(word: str, voice: str, random: np.random.Generator) -> Floats:
-    """The word in a random accent, pitch, speed, intonation and level, without the silence around it."""
+    """The word in a random accent, pitch, speed, intonation and level, trimmed of silence."""
     options = {
         "-v": f"{random.choice(ACCENTS)}+{voice}",
         "-p": random.integers(25, 76),

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
-from tcresnet.audio import EmptyAudioError
 from tcresnet.data.cache import Bank
 from tcresnet.data.listing import SPLITS, Entry, Split
 from tcresnet.data.task import SILENCE
 from tcresnet.data.wording import some
+from tcresnet.decoding import EmptyAudioError
 from tcresnet.errors import InputError
 from tcresnet.settings import Settings
 
@@ -45,7 +45,7 @@ def refuse_undecodable(findings: Iterable[Finding]) -> None:
 
 
 def screen(entries: list[Entry], bank: Bank, *, drop: bool) -> tuple[list[Entry], list[Finding]]:
-    """Find silent and duplicated clips. `drop` leaves them out; given splits keep theirs."""
+    """Find silent and duplicated clips. `drop` leaves them out."""
     swings, digests = bank.rows["swing"].tolist(), bank.rows["digest"].tolist()
     findings, unwanted = [], set()
     copies = defaultdict(list)
@@ -59,13 +59,15 @@ def screen(entries: list[Entry], bank: Bank, *, drop: bool) -> tuple[list[Entry]
     for group in (group for group in copies.values() if len(group) > 1):
         names = tuple(entry.name for entry in group)
         labels_differ = len({entry.word for entry in group}) > 1
-        unwanted.update(entry.row for entry in (group if labels_differ else group[1:]))
+        # The copy in the latest split stays, so that the user's test set is left as it was.
+        kept = None if labels_differ else max(group, key=lambda e: SPLITS.index(e.split or "train"))
+        unwanted.update(entry.row for entry in group if entry is not kept)
         message = f"{', '.join(names)} hold the same audio"
         message += " under different labels" if labels_differ else ""
-        if drop:
-            message += ". All are left out" if labels_differ else ". Only the first is used"
-        elif len(splits := _in_order({entry.split for entry in group})) > 1:
+        if len(splits := _in_order({entry.split for entry in group})) > 1:
             message += f", in {' and '.join(splits)}"
+        if drop:
+            message += f". Only {kept.name} is used" if kept else ". All are left out"
         findings.append(Finding(kind="duplicate", names=names, message=f"{message}."))
     return [entry for entry in entries if not (drop and entry.row in unwanted)], findings
 

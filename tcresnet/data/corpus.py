@@ -9,7 +9,7 @@ from tcresnet.data.cache import Bank, open_bank
 from tcresnet.data.clips import DataSource
 from tcresnet.data.demo import DEMO_MARK, DEMO_NAME, demo_folder
 from tcresnet.data.folders import list_folder
-from tcresnet.data.listing import NOISE, SPLITS, Entry, Listing
+from tcresnet.data.listing import NOISE, SPLITS, Entry, Listing, reserved_name
 from tcresnet.data.split_lists import SplitLists, has_split_lists, read_split_lists
 from tcresnet.data.splitting import hold_out, published_split
 from tcresnet.data.table import list_table
@@ -46,6 +46,7 @@ class Corpus:
 def open_corpus(source: DataSource) -> Corpus:
     path = source.path or demo_folder()
     listing = _list(path)
+    notes = [*listing.notes, *_rename_reserved(listing.entries, source.task)]
     noise = [entry for entry in listing.entries if entry.word == NOISE]
     entries = [entry for entry in listing.entries if entry.word != NOISE]
     words = {entry.word for entry in entries}
@@ -56,7 +57,7 @@ def open_corpus(source: DataSource) -> Corpus:
     task = _choose_words(source.task, words, has_commands=has_commands, path=path)
 
     # Mistakes in the lists are found before the slow work of decoding.
-    notes, origin, lists = list(listing.notes), listing.split_origin, None
+    origin, lists = listing.split_origin, None
     if source.split_lists or has_split_lists(path):
         lists = read_split_lists(source.split_lists or path)
         notes += lists.apply(entries)
@@ -71,17 +72,30 @@ def open_corpus(source: DataSource) -> Corpus:
         origin = "the published hash of the speaker"
         for entry in entries:
             entry.split = published_split(entry.speaker or entry.name)
+    follows_protocol = origin != listing.split_origin  # then its clips are used as published
 
     name = DEMO_NAME if (path / DEMO_MARK).exists() else path.resolve().name
     if has_commands and is_marked:
         name = _release_name(len(entries), is_test_archive=origin == TEST_ARCHIVE)
     bank, entries, findings = _decode(entries, task.clip_samples)
     noise_bank, noise, noise_findings = _decode(noise, None)
-    entries, doubtful = checks.screen(entries, bank, drop=not origin)
+    entries, doubtful = checks.screen(entries, bank, drop=not follows_protocol)
     findings += noise_findings + doubtful
     corpus = Corpus(name, task, entries, bank, noise, noise_bank, lists, origin, findings, notes)
-    _complete_splits(corpus)
+    _complete_splits(corpus, may_hold_out=not follows_protocol)
     return corpus
+
+
+def _rename_reserved(entries: list[Entry], task: Task) -> list[str]:
+    """A label such as `unknown` is the extra class, unless the task names it as a keyword."""
+    labels = sorted({entry.word for entry in entries}.difference(task.words or ()))
+    renamed = {old: new for old in labels if (new := reserved_name(old)) and new != old}
+    for entry in entries:
+        entry.word = renamed.get(entry.word, entry.word)
+    return [
+        f"{old!r} is taken as {new}. If it is a keyword, name it in --words."
+        for old, new in renamed.items()
+    ]
 
 
 def _list(path: Path) -> Listing:
@@ -134,7 +148,7 @@ def _decode(
     return bank, [entry for entry in entries if entry.row not in bank.errors], findings
 
 
-def _complete_splits(corpus: Corpus) -> None:
+def _complete_splits(corpus: Corpus, *, may_hold_out: bool) -> None:
     """Hold out, from the training clips, each split that the corpus does not give."""
     given = corpus.split_origin
     if not given:
@@ -145,7 +159,7 @@ def _complete_splits(corpus: Corpus) -> None:
     corpus.findings += checks.shared_speakers(corpus.entries)
     if given and corpus.task.split_by == "recording":
         corpus.notes.append(f"The corpus is split by {given}, which comes before split_by.")
-    if lacking and "train" in present and corpus.lists is None:
+    if lacking and "train" in present and may_hold_out:
         pool = [entry for entry in corpus.entries if entry.split == "train"]
         unit, note = hold_out(pool, lacking, corpus.task, corpus.class_of)
         corpus.split_origin = f"{given}, {' and '.join(lacking)} by {unit}" if given else unit

@@ -17,6 +17,7 @@ from tcresnet.data.task import EXTRA_CLASSES, SILENCE, UNKNOWN
 from tcresnet.data.wording import some
 from tcresnet.units import Percent
 
+UNEQUAL_RATIO = 5  # of the largest word to the smallest, from which the user is told
 _MADE_SILENCE = Entry(name=SILENCE, file="", word=SILENCE)
 
 
@@ -126,6 +127,13 @@ def _notes(corpus: Corpus, info: CorpusInfo, counts: dict[Split, Counter[str]]) 
         notes.append(
             "The corpus has no noise to mix into training clips. "
             "Add recordings of any length in a folder named _background_noise_."
+        )
+    sizes = sorted((counts["train"][word], word) for word in corpus.task.words or ())
+    (fewest, rarest), (most, commonest) = sizes[0], sizes[-1]
+    if 0 < fewest * UNEQUAL_RATIO <= most:
+        notes.append(
+            f"The classes are unequal: {rarest} has {fewest:,} training clips and {commonest} "
+            f"{most:,}. Accuracy counts clips, so see each word's recall in `tcbench evaluate`."
         )
     for split in SPLITS:
         absent = [label for label in info.labels if not counts[split][label]]

@@ -1,7 +1,6 @@
 """Reads words, speakers and splits from the names in a folder."""
 
 import re
-from functools import cache
 from pathlib import Path
 
 from tcresnet.data.listing import (
@@ -11,7 +10,7 @@ from tcresnet.data.listing import (
     Listing,
     audio_files,
     marked_speaker,
-    word_of,
+    reserved_name,
 )
 from tcresnet.data.wording import some
 from tcresnet.errors import InputError
@@ -22,9 +21,8 @@ _LABEL_SPEAKER_INDEX = re.compile(r"(?P<label>.+)_(?P<speaker>[^_]+)_\d+\.\w+")
 def list_folder(folder: Path) -> Listing:
     """Takes `[SPLIT/]WORD/[SPEAKER/]FILE` and `[SPLIT/]WORD_SPEAKER_INDEX.wav`."""
     files = audio_files(folder)
-    word_in = cache(word_of)
     tops = {name.partition("/")[0] for name, _ in files if "/" in name}
-    tops = {top for top in tops if word_in(top) != NOISE}
+    tops = {top for top in tops if reserved_name(top) != NOISE}
     has_split_folders = bool(tops) and all(top.lower() in SPLIT_NAMES for top in tops)
     if not has_split_folders:
         _refuse_wrong_level(folder, tops, [name for name, _ in files])
@@ -36,10 +34,9 @@ def list_folder(folder: Path) -> Listing:
         if has_split_folders and folders and folders[0] in tops:
             split = SPLIT_NAMES[folders.pop(0).lower()]
         if folders:
-            word = word_in(folders[0])
-            entries.append(Entry(name, file, word, _speaker(folders, file_name), split))
+            entries.append(Entry(name, file, folders[0], _speaker(folders, file_name), split))
         elif (split or not tops) and (match := _LABEL_SPEAKER_INDEX.fullmatch(file_name)):
-            entries.append(Entry(name, file, word_in(match["label"]), match["speaker"], split))
+            entries.append(Entry(name, file, match["label"], match["speaker"].casefold(), split))
         else:
             unlabelled.append(name)
 
@@ -48,6 +45,7 @@ def list_folder(folder: Path) -> Listing:
             f"Cannot tell the word of {some(unlabelled)} in {folder}. Make a folder for each word, "
             "name the files WORD_SPEAKER_INDEX.wav, or give a CSV file of path and label."
         )
+    _forget_false_speakers(entries)
     notes = [f"Left out, since nothing names their word: {some(unlabelled)}."] if unlabelled else []
     return Listing(entries, "its folders" if has_split_folders else "", tuple(notes))
 
@@ -56,9 +54,19 @@ def _speaker(folders: list[str], file_name: str) -> str | None:
     if speaker := marked_speaker(file_name):
         return speaker
     if len(folders) > 1:
-        return folders[1]
+        return folders[1].casefold()
     match = _LABEL_SPEAKER_INDEX.fullmatch(file_name)
-    return match["speaker"] if match and match["label"] == folders[0] else None
+    is_own_label = match and match["label"].casefold() == folders[0].casefold()
+    return match["speaker"].casefold() if match and is_own_label else None
+
+
+def _forget_false_speakers(entries: list[Entry]) -> None:
+    """Folders within `_unknown_` are words or sources, unless keywords have that speaker too."""
+    reserved = set(filter(reserved_name, {entry.word for entry in entries}))
+    speakers = {entry.speaker for entry in entries if entry.word not in reserved}
+    for entry in entries:
+        if entry.word in reserved and entry.speaker not in speakers:
+            entry.speaker = marked_speaker(entry.name.rpartition("/")[2])
 
 
 def _refuse_wrong_level(folder: Path, tops: set[str], names: list[str]) -> None:

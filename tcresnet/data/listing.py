@@ -41,10 +41,9 @@ class Listing:
     notes: tuple[str, ...] = ()
 
 
-def word_of(label: str) -> str:
-    """The class that a folder's name or a CSV's label stands for."""
-    label = normal_name(label)
-    return _RESERVED.get(label.strip("_").lower(), label)
+def reserved_name(label: str) -> str | None:
+    """Silence, unknown or background noise, if the label is a spelling of one of them."""
+    return _RESERVED.get(label.strip("_").lower().replace(" ", "_").replace("-", "_"))
 
 
 def marked_speaker(file_name: str) -> str | None:
@@ -82,6 +81,8 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[st
             continue
         if child.is_dir():
             yield from _walk(child.path, f"{prefix}{name}/", (*above, real))
-        elif name[name.rfind(".") :].lower() in AUDIO_SUFFIXES:
+        elif name[name.rfind(".") :].lower() in AUDIO_SUFFIXES and (
+            child.is_file() or child.is_symlink()  # a broken link is reported as unreadable
+        ):
             # Bytes that are no text could not be stored in a record.
             yield os.fsencode(prefix + name).decode(errors="backslashreplace"), child.path

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from tcresnet.data.listing import Entry, Split
 from tcresnet.data.task import EXTRA_CLASSES, Task
-from tcresnet.data.wording import counted, some
+from tcresnet.data.wording import some
 
 HELD_OUT_PERCENT = 10  # for validation, and again for test
 MAX_HELD_OUT_PERCENT = 30  # what whole speakers may add up to in one held-out split
@@ -55,12 +55,14 @@ def _speaker_obstacle(pool: list[Entry], class_of: Callable[[Entry], str]) -> st
     keywords = [entry for entry in pool if class_of(entry) not in EXTRA_CLASSES]
     speakers = {entry.speaker for entry in keywords}
     if speakers == {None}:
-        return "since the speakers are not known"
+        return "since the speakers are not known (WORD/SPEAKER/FILE or a CSV file names them)"
     if None in speakers:
         nameless = [entry.name for entry in keywords if entry.speaker is None]
         return f"since no speaker is known for {some(nameless)}"
     if len(speakers) < MIN_SPEAKERS:
-        return f"since {counted(len(speakers), 'speaker')} cannot be split ({MIN_SPEAKERS} can)"
+        return (
+            f"since holding out speakers takes {MIN_SPEAKERS}, and there are only {len(speakers)}"
+        )
     return None
 
 

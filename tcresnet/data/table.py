@@ -16,7 +16,7 @@ from tcresnet.data.listing import (
     Listing,
     Split,
     audio_files,
-    word_of,
+    reserved_name,
 )
 from tcresnet.data.task import normal_name
 from tcresnet.data.text import read_text
@@ -47,13 +47,15 @@ def list_table(path: Path) -> Listing:
         file = os.path.normpath(folder / Path(typed).expanduser())
         name = normal_name(file.removeprefix(f"{folder}{os.sep}"))
         speaker = normal_name(cells.get("speaker", "")).casefold()
-        entry = Entry(name, file, word_of(cells["label"]), split=_split(cells.get("split"), where))
+        entry = Entry(
+            name, file, normal_name(cells["label"]), split=_split(cells.get("split"), where)
+        )
         entry.speaker = None if speaker in _NO_SPEAKER else speaker
         if entries.setdefault(name, entry) != entry:
             raise InputError(f"{where}: {typed} is listed earlier with other values. Keep one row.")
         if len(entries) > MAX_FILES:
             raise InputError(f"{path} lists over {MAX_FILES:,} files, the limit.")
-        if entry.split is None and entry.word != NOISE:
+        if entry.split is None and reserved_name(entry.word) != NOISE:
             unsplit_line = unsplit_line or line
     if not entries:
         raise InputError(f"{path} has a header and no rows.")

@@ -1,0 +1,106 @@
+"""Fetching and checking corpora."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tcbench.presets import load_preset
+from tcresnet.data.checks import Finding
+from tcresnet.data.clips import CorpusInfo, DataSource
+from tcresnet.data.corpus import open_corpus
+from tcresnet.data.download import RELEASES, Download, download
+from tcresnet.data.examples import make_dataset
+from tcresnet.data.load import training_obstacle
+from tcresnet.data.task import Task
+from tcresnet.errors import InputError
+from tcresnet.settings import Settings, suggestion
+
+
+class ClassCounts(Settings):
+    label: str
+    train: int
+    validation: int
+    test: int
+
+
+class DataCheck(CorpusInfo):
+    """What training would use, once the files that cannot be read are set aside."""
+
+    classes: tuple[ClassCounts, ...]
+    noise_recordings: int
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
+    obstacle: str | None  # why training would refuse the corpus
+
+
+def check_data(
+    data: str | Path | None,
+    *,
+    words: Sequence[str] | None = None,
+    task: str | Path | None = None,
+    split_by: str | None = None,
+    split_lists: str | Path | None = None,
+) -> DataCheck:
+    """Count a corpus's examples, and name every doubtful file and speaker.
+
+    The arguments are those of `train`; `data=None` is the synthetic demo corpus.
+    """
+    base = load_preset(Task, "tasks", task) if task else Task()
+    source = data_source(data, base, words=words, split_by=split_by, split_lists=split_lists)
+    corpus = open_corpus(source)
+    dataset = make_dataset(corpus, source)
+    labels = dataset.info.labels
+    splits = (dataset.train, dataset.validation, dataset.test)
+    counts = [np.bincount(clips.targets, minlength=len(labels)).tolist() for clips in splits]
+    unusable = sum(finding.stops_training for finding in corpus.findings)
+    return DataCheck(
+        **dict(dataset.info),
+        classes=tuple(
+            ClassCounts(label=label, train=train, validation=validation, test=test)
+            for label, train, validation, test in zip(labels, *counts, strict=True)
+        ),
+        noise_recordings=len(dataset.background),
+        findings=tuple(corpus.findings),
+        notes=dataset.notes,
+        obstacle=(
+            f"{unusable:,} of the audio files cannot be used. Mend or remove them."
+            if unusable
+            else training_obstacle(corpus, dataset)
+        ),
+    )
+
+
+def data_source(
+    data: str | Path | None,
+    task: Task,
+    *,
+    words: Sequence[str] | None,
+    split_by: str | None,
+    split_lists: str | Path | None,
+) -> DataSource:
+    """The corpus that a command's options name. Those that are given override the task's."""
+    changes = {"words": words, "split_by": split_by}
+    task = task.replace(**{key: value for key, value in changes.items() if value is not None})
+    return DataSource.parse(
+        {"path": data, "split_lists": split_lists, "task": task}, source="--data"
+    )
+
+
+def download_data(
+    release: str = "v0.02",
+    out: str | Path | None = None,
+    *,
+    url: str | None = None,
+    sha256: str | None = None,
+) -> Download:
+    """Fetch, check and unpack Speech Commands: `v0.01`, `v0.02` or `v0.02-test`.
+
+    `url` names a mirror; with `sha256` it may be any tar archive. The default folder is
+    `speech-commands-<release>`.
+    """
+    if release not in RELEASES:
+        raise InputError(f"Unknown release {release!r}. {suggestion(release, RELEASES)}")
+    official = RELEASES[release]
+    archive = official.replace(url=url or official.url, sha256=(sha256 or official.sha256).lower())
+    return download(archive, Path(out or f"speech-commands-{release}"))
