@@ -8,7 +8,8 @@ from typing import Self
 from tcbench.reporting.text import compact
 
 _MARGIN = 0.06  # of an axis's span, left free at each end
-_MOST_TICKS = 6
+_MOST_LOG_TICKS = 6
+_MOST_LINEAR_TICKS = 8
 _MOST_LINE_POINTS = 300
 
 
@@ -47,7 +48,7 @@ class Axis:
         return [(self.position(value), self.write(value)) for value in values]
 
     def _linear_ticks(self) -> list[float]:
-        least = (self.high - self.low) / _MOST_TICKS
+        least = (self.high - self.low) / _MOST_LINEAR_TICKS
         power = 10 ** math.floor(math.log10(least))
         step = next(power * digit for digit in (1, 2, 5, 10) if power * digit >= least)
         multiples = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
@@ -58,9 +59,9 @@ class Axis:
         for digits in ((1, 2, 5), (1, 3), (1,)):
             values = [digit * 10.0**power for power in powers for digit in digits]
             values = [value for value in values if self.low <= value <= self.high]
-            if len(values) <= _MOST_TICKS:
+            if len(values) <= _MOST_LOG_TICKS:
                 break
-        return values[:: math.ceil(len(values) / _MOST_TICKS)]
+        return values[:: math.ceil(len(values) / _MOST_LOG_TICKS)]
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,13 @@ from tcbench.reporting.sections import (
     tradeoffs,
 )
 from tcbench.reporting.tables import Table, to_csv, to_latex, to_markdown
+from tcresnet.data.wording import counted, some
 from tcresnet.training.runs import Failure
 
 # In page order, after the answer. Each gives None where the folder has nothing for it.
 SECTIONS = (
-    overview.build,
     tradeoffs.build,
+    overview.build,
     differences.build,
     latency.build,
     learning.build,
@@ -53,7 +54,7 @@ def render_page(chapters: Sequence[Chapter], failures: Mapping[str, Sequence[Fai
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(counted=text.counted, kilobytes=text.kilobytes, span=text.span)
+    environment.globals.update(counted=counted, some=some, kilobytes=text.kilobytes, span=text.span)
     template = environment.get_template("page.j2")
     return template.render(chapters=chapters, failures=failures, version=version("tcbench"))
 

@@ -66,7 +66,9 @@ class Results:
         """A sentence for every table, since tables travel without the page."""
         corpus = self.corpus
         synthetic = ", synthetic audio" if corpus.synthetic else ""
-        return f"{corpus.name} ({corpus.protocol}{synthetic}), {corpus.test_clips:,} test clips."
+        return (
+            f"Data: {corpus.name} ({corpus.protocol}{synthetic}), {corpus.test_clips:,} test clips."
+        )
 
     @property
     def corpus_columns(self) -> dict[str, str | int]:

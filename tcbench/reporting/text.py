@@ -23,7 +23,3 @@ def kilobytes(size: int) -> str:
 
 def span(interval: Interval, sign: str = "") -> str:
     return f"{interval.low:{sign}.2f} to {interval.high:{sign}.2f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

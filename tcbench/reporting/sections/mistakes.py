@@ -20,7 +20,7 @@ def build(results: Results) -> Section:
             Table(
                 "recall",
                 f"Percent of each label's test clips found, over all seeds. {results.provenance}",
-                rows=[_recall_row(record) for record in recall],
+                rows=[_recall_row(model) for model in results.models],
                 records=recall,
             )
         ],
@@ -62,11 +62,6 @@ def _recall_records(model: Model) -> list[Record]:
     ]
 
 
-def _recall_row(record: Record) -> Row:
-    return {
-        "Model": f"{record['model']}",
-        "Label": f"{record['label']}",
-        "Clips": f"{record['clips']:,}",
-        "Recall %": f"{record['recall']:.1f}",
-        "Most often taken for": f"{record['most_often_taken_for'] or ''}",
-    }
+def _recall_row(model: Model) -> Row:
+    cells = {f"{label} %": f"{recall:.1f}" for label, recall in model.errors.recall.items()}
+    return {"Model": model.name, **cells}

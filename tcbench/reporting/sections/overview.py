@@ -13,9 +13,13 @@ def build(results: Results) -> Section:
         "Accuracy in percent, the mean ± deviation of the finished seeds, with one 95% interval "
         f"for the choice of seeds and one for the choice of test clips. {results.provenance}"
     )
+    if any(model.files for model in results.models):
+        caption += " Files are float32 unless said."
+    if device:
+        caption += f" Measured on {device.description}."
     table = Table(
         "results",
-        caption + (f" Measured on {device.description}." if device else ""),
+        caption,
         rows=[_row(model, device) for model in results.models],
         records=[_record(model, device) for model in results.models],
     )
@@ -27,24 +31,25 @@ def _row(model: Model, device: Device | None) -> Row:
     file = model.main_file(device)
     deviation = f" ± {summary.accuracy_std:.2f}" if summary.seed_interval else ""
     attempted = len(summary.seeds) + len(summary.failed_seeds)
-    row = {
+    speed = {}
+    if device:
+        cost = device.cost(file.sha256) if file else None
+        speed[f"{device.unit} on {device.name}"] = device.write(cost) if cost else None
+    return {
         "Model": model.name,
         "Test": f"{summary.accuracy:.2f}{deviation}",
+        **speed,
+        "kB": file and kilobytes(file.bytes),
+        "File": file.variant if file and file.variant != "float32" else None,
+        "Params": profile and compact(profile.params),
+        "FLOPs": profile and ("≥ " if profile.uncounted else "") + compact(profile.flops),
         "95% over seeds": summary.seed_interval and span(summary.seed_interval),
         "95% over clips": span(summary.clip_interval),
         "Noise as silence": None if noisy is None else f"{noisy:.2f}",
         "Validation": f"{summary.validation_accuracy:.2f}",
         "Seeds": f"{len(summary.seeds)}" + (f" of {attempted}" if summary.failed_seeds else ""),
         "Steps": f"{summary.steps:,}",
-        "Params": profile and compact(profile.params),
-        "FLOPs": profile and ("≥ " if profile.uncounted else "") + compact(profile.flops),
-        "File": file and file.variant,
-        "kB": file and kilobytes(file.bytes),
     }
-    if device:
-        cost = device.cost(file.sha256) if file else None
-        row[f"{device.unit} on {device.name}"] = device.write(cost) if cost else None
-    return row
 
 
 def _record(model: Model, device: Device | None) -> Record:

@@ -11,10 +11,15 @@ from tcbench.reporting.text import compact
 from tcresnet.evaluation.intervals import Interval
 from tcresnet.units import Percent
 
+_HOLLOW = (
+    "A hollow point is a quantised or waveform file, placed at its model's mean plus what that "
+    "file gained or lost."
+)
+
 
 def build(results: Results) -> Section | None:
     charts = [
-        _chart(f"On {device.name}", device.axis_title, points, f"{device.description}.")
+        _chart(f"On {device.name}", device.axis_title, points, f"Measured on {device.description}.")
         for device in results.devices
         if (points := list(_timed_points(results.models, device)))
     ]
@@ -27,12 +32,12 @@ def build(results: Results) -> Section | None:
         charts.append(_chart("By size", "Parameters (log scale)", sized))
     if not charts:
         return None
+    hollow = _HOLLOW if any(point.hollow for chart in charts for point in chart.points) else ""
     return Section(
         "Trade-offs",
         "What accuracy costs",
         "Up and to the left is better; the dashed line is the Pareto front. Thick bars are 95% "
-        "intervals over seeds, thin ones over test clips. A hollow point is a quantised or "
-        "waveform file, placed at its model's mean plus what that file gained or lost.",
+        f"intervals over seeds, thin ones over test clips. {hollow}",
         charts=charts,
     )
 

@@ -1,0 +1,156 @@
+"""Scores a run or an exported file on a corpus's test clips."""
+
+import logging
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from deploy.resolve import resolve_tflite
+from deploy.runtime import ExportedModel
+from tcresnet.data.clips import Clips, DataSource
+from tcresnet.data.load import load_test_clips
+from tcresnet.data.task import Task
+from tcresnet.errors import InputError
+from tcresnet.evaluation.intervals import Interval, clip_interval, seed_interval
+from tcresnet.evaluation.metrics import Errors, find_errors, mean_accuracy
+from tcresnet.evaluation.noisy_silence import NoisySilence, with_noise_as_silence
+from tcresnet.evaluation.overlap import seen_in_training
+from tcresnet.evaluation.summary import shared_experiment
+from tcresnet.training.runs import RECORD, Predictions, Run, find_failures, find_runs, open_run
+from tcresnet.units import SAMPLE_RATE, Percent
+
+_BLOCK = 256  # clips decoded at a time
+
+log = logging.getLogger(__name__)
+
+
+class Evaluation(Errors):
+    model: str
+    accuracy: Percent  # with `all_seeds`, this and every figure below is over the seeds
+    test_clips: int
+    clip_interval: Interval
+    accuracy_noisy_silence: Percent | None  # None without all-zero silence and noise to replace it
+    seeds: tuple[int, ...] | None  # None for a file
+    failed_seeds: tuple[int, ...] | None  # with `all_seeds`: these diverged, and are in no mean
+    accuracies: tuple[Percent, ...]
+    seed_interval: Interval | None
+    # Test clips whose audio or speaker was in training; None where that cannot be known.
+    seen_clips: int | None
+    accuracy_unseen: Percent | None  # on the other clips, if some were seen and some not
+    corpus: str
+    protocol: str
+    synthetic: bool
+    fingerprint: str
+
+
+def evaluate(
+    model: str | Path,
+    data: str | Path | None = None,
+    *,
+    split_lists: str | Path | None = None,
+    all_seeds: bool = False,
+    trust: str | None = None,
+) -> Evaluation:
+    """Score a .tflite file, or a run's float32 export, on the test clips of `data`.
+
+    Without `data`, a run is scored on its own corpus. `OUT/<model>` means its best seed by
+    validation accuracy, or with `all_seeds` each one. `trust` names a module of custom layers.
+    """
+    path = Path(model)
+    if all_seeds and (not path.is_dir() or (path / RECORD).exists()):
+        raise InputError(f"--all-seeds takes a model's folder, OUT/<model>; got {model}.")
+    resolved = resolve_tflite(model, trust=trust)
+    file = ExportedModel.open(resolved.path)
+    run = resolved.run or _run_that_keeps(resolved.path)
+    source = _test_source(run, file, data, split_lists)
+    labels, samples = file.metadata.labels, file.metadata.clip_samples
+    clips, corpus, background = load_test_clips(
+        source.path, source.task, labels, split_lists=source.split_lists
+    )
+    noise = with_noise_as_silence(clips, background, labels, samples)
+
+    runs, files = [resolved.run] if resolved.run else [], [file]
+    if all_seeds:
+        runs = find_runs(path)
+        shared_experiment(runs)
+        files = [ExportedModel.open(resolve_tflite(one.folder, trust=trust).path) for one in runs]
+    log.info("Scoring %s on %s test clips.", resolved.name, f"{len(clips):,}")
+    seeds = [_predict(one, clips) for one in files]
+    accuracies = [mean_accuracy([predictions]) for predictions in seeds]
+    noisy = noise and [_with_noise(*pair, noise) for pair in zip(files, seeds, strict=True)]
+    seen_clips, accuracy_unseen = _check_overlap(run, source, clips, seeds)
+    return Evaluation(
+        **dict(find_errors(seeds, labels)),
+        model=resolved.name,
+        accuracy=fmean(accuracies),
+        test_clips=len(clips),
+        clip_interval=clip_interval(fmean(accuracies), len(clips)),
+        accuracy_noisy_silence=mean_accuracy(noisy) if noisy else None,
+        seeds=tuple(one.record.seed for one in runs) or None,
+        failed_seeds=tuple(failure.seed for failure in find_failures(path)) if all_seeds else None,
+        accuracies=tuple(accuracies),
+        seed_interval=seed_interval(accuracies),
+        seen_clips=seen_clips,
+        accuracy_unseen=accuracy_unseen,
+        corpus=corpus.name,
+        **corpus.model_dump(include={"protocol", "synthetic", "fingerprint"}),
+    )
+
+
+def _run_that_keeps(file: Path) -> Run | None:
+    """The run of a file that lies in its exports folder."""
+    folder = file.absolute().parent
+    is_kept = folder.name == "exports" and (folder.parent / RECORD).is_file()
+    return open_run(folder.parent) if is_kept else None
+
+
+def _test_source(
+    run: Run | None, file: ExportedModel, data: str | Path | None, split_lists: str | Path | None
+) -> DataSource:
+    """A run's own corpus keeps the run's split lists; any corpus is drawn by the run's task."""
+    metadata = file.metadata
+    if run:
+        source = run.record.source.replace(task=run.record.experiment.corpus.task)
+    elif data or metadata.synthetic:
+        source = DataSource(task=Task(clip_seconds=metadata.clip_samples / SAMPLE_RATE))
+    else:
+        raise InputError("A .tflite file does not say where its corpus is. Give it with --data.")
+    if data and Path(data).resolve() != source.path:
+        source = source.replace(path=data, split_lists=None)
+    return source.replace(split_lists=split_lists) if split_lists else source
+
+
+def _predict(file: ExportedModel, clips: Clips) -> Predictions:
+    blocks = (clips.take(slice(start, start + _BLOCK)) for start in range(0, len(clips), _BLOCK))
+    scores = [file.probabilities(block.waveforms(file.metadata.clip_samples)) for block in blocks]
+    return Predictions(clips.targets, np.concatenate(scores))
+
+
+def _with_noise(file: ExportedModel, clean: Predictions, noise: NoisySilence) -> Predictions:
+    scores = clean.probabilities.copy()
+    scores[noise.rows] = file.probabilities(noise.waveforms)
+    return Predictions(clean.targets, scores)
+
+
+def _check_overlap(
+    run: Run | None, source: DataSource, clips: Clips, seeds: list[Predictions]
+) -> tuple[int | None, Percent | None]:
+    """How many test clips the model met in training, and its accuracy on the others."""
+    seen = seen_in_training(run.record, source, clips) if run else None
+    if seen is None:
+        why = "The run's corpus is gone or has changed" if run else "A file lists no training clips"
+        log.info("%s, so nothing checked that these clips and speakers are new to it.", why)
+        return None, None
+    if not seen.any():
+        return 0, None
+    log.warning(
+        "The model trained on the audio or the speaker of %s of these %s test clips, so their "
+        "accuracy overstates what new speakers will get.",
+        f"{seen.sum():,}",
+        f"{len(clips):,}",
+    )
+    if not clips.lengths[~seen].any():  # only made silence is left
+        return int(seen.sum()), None
+    unseen = [Predictions(targets[~seen], scores[~seen]) for targets, scores in seeds]
+    return int(seen.sum()), mean_accuracy(unseen)

@@ -1,0 +1,79 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+import tcbench
+from tcbench.cli.output import Columns, json_option, show
+
+if TYPE_CHECKING:
+    from tcbench.api.evaluate import Evaluation
+
+_MOST_MATRIX_LABELS = 20  # more would not fit a terminal
+
+
+def _percent(value: float | None) -> str | None:
+    return None if value is None else f"{value:.2f}"
+
+
+COLUMNS: Columns = {
+    "Model": lambda record: record.model,
+    "Seeds": lambda record: record.seeds and ", ".join(map(str, record.seeds)),
+    "Diverged": lambda record: ", ".join(map(str, record.failed_seeds or ())) or None,
+    "Accuracy %": lambda record: _percent(record.accuracy),
+    "95% over clips": lambda record: " to ".join(map("{:.2f}".format, record.clip_interval)),
+    "95% over seeds": lambda record: (
+        " to ".join(map("{:.2f}".format, record.seed_interval or ())) or None
+    ),
+    "Noise as silence %": lambda record: _percent(record.accuracy_noisy_silence),
+    "Seen in training": lambda record: (
+        f"{record.seen_clips:,} clips" if record.seen_clips else None
+    ),
+    "Unseen %": lambda record: _percent(record.accuracy_unseen),
+    "Curve area": lambda record: f"{record.curve.area:.5f}",
+}
+
+
+@click.command()
+@click.argument("model")
+@click.option("--data", metavar="DIR", type=Path, help="The corpus. [default: the run's own]")
+@click.option("--split-lists", metavar="DIR", type=Path, help="Lists that name the test clips.")
+@click.option("--all-seeds", is_flag=True, help="Average over a model's seeds, not its best one.")
+@click.option("--trust", metavar="MODULE", help="Import this module for a run's custom layers.")
+@json_option
+def evaluate(
+    model: str,
+    data: Path | None,
+    split_lists: Path | None,
+    all_seeds: bool,
+    trust: str | None,
+    as_json: bool,
+) -> None:
+    """Score a run or a .tflite file on a corpus's test clips.
+
+    Gives accuracy, recall, the confusion matrix and the area under the error curve, whose points
+    are in --json.
+    """
+    record = tcbench.evaluate(
+        model, data, split_lists=split_lists, all_seeds=all_seeds, trust=trust
+    )
+    show([record], COLUMNS, as_json=as_json)
+    if not as_json:
+        click.echo()
+        _show_labels(record)
+
+
+def _show_labels(record: "Evaluation") -> None:
+    counts = dict(zip(record.labels, record.confusion, strict=True))
+    columns = {
+        "True label": lambda label: label,
+        "Recall %": lambda label: _percent(record.recall[label]),
+    }
+    if len(record.labels) <= _MOST_MATRIX_LABELS:
+        for index, guess in enumerate(record.labels):
+            columns[guess] = lambda label, index=index: counts[label][index]  # type: ignore[misc]
+    else:
+        columns["Most often taken for"] = record.commonest_mistake
+    synthetic = ", synthetic audio" if record.synthetic else ""
+    caption = f"{record.corpus} ({record.protocol}{synthetic}), {record.test_clips:,} test clips."
+    show(list(record.recall), columns, as_json=False, caption=caption)

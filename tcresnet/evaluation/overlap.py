@@ -1,0 +1,40 @@
+"""Finds test clips that are no test of a model, since it trained on their audio or speaker."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcresnet.data.clips import Clips, DataSource
+from tcresnet.data.corpus import Corpus, open_corpus
+from tcresnet.data.examples import make_dataset
+from tcresnet.data.task import SILENCE
+from tcresnet.errors import InputError
+from tcresnet.training.runs import RunRecord
+
+
+def seen_in_training(run: RunRecord, tested: DataSource, clips: Clips) -> NDArray[np.bool_] | None:
+    """For each of the `clips` of `tested`. None if the run's own corpus is gone or has changed."""
+    # The corpus under test may be the run's own, moved.
+    sources = (run.source, run.source.replace(path=tested.path), tested)
+    for source in dict.fromkeys(sources):
+        try:
+            corpus = open_corpus(source)
+            dataset = make_dataset(corpus, source)
+        except InputError:
+            continue
+        if dataset.info.fingerprint == run.experiment.corpus.fingerprint:
+            marks = _marks(corpus)
+            heard = set().union(*(marks.get(name, ()) for name in dataset.train.names))
+            if source != tested:
+                marks = _marks(open_corpus(tested))
+            return np.array([not heard.isdisjoint(marks.get(name, ())) for name in clips.names])
+    return None
+
+
+def _marks(corpus: Corpus) -> dict[str, set[bytes | str]]:
+    """What gives each clip away under any file name: its audio's digest and its speaker."""
+    digests = corpus.bank.rows["digest"].tolist()
+    return {
+        entry.name: {digests[entry.row], entry.speaker} - {None}
+        for entry in corpus.entries
+        if entry.word != SILENCE
+    }
