@@ -9,7 +9,6 @@ from pydantic import Field
 from tcresnet.data.task import Task
 from tcresnet.errors import InputError
 from tcresnet.features.settings import feature_preset
-from tcresnet.models.own import import_own_module
 from tcresnet.models.registry import BENCHMARK_MODELS, MODELS, build_model, model_spec
 from tcresnet.models.spec import ModelSpec
 from tcresnet.profiling import LayerProfile, ModelProfile, profile_model
@@ -55,10 +54,8 @@ def profile(
             "A run has its own features, classes and clip length. Leave those options out, or "
             "give a model's name instead of its folder."
         )
-    if trust:
-        import_own_module(trust)
     return [
-        profile_model(source.load_model(), source.record.name)
+        profile_model(source.load_model(trust=trust), source.record.name)
         if isinstance(source, Run)
         else _profile_untrained(source, features, task)
         for source in sources

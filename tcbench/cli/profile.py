@@ -55,7 +55,7 @@ _LAYERS: Columns = {
 @click.option("--classes", type=int, help="The number of outputs.  [default: 12]")
 @click.option("--clip-seconds", type=float, help="The clip length.  [default: 1]")
 @click.option("--layers", is_flag=True, help="Also show a table of each model's layers.")
-@click.option("--trust", metavar="MODULE", help="Import your module, for a run's custom layers.")
+@click.option("--trust", metavar="MODULE", help="Import this module for a run's custom layers.")
 @json_option
 def profile(
     runs: tuple[str, ...], models: tuple[str, ...], layers: bool, as_json: bool, **options: Any

@@ -148,5 +148,5 @@ def _blamed_on_user(summary: str) -> Iterator[None]:
 
 
 def _is_users(file: Path) -> bool:
-    libraries = (sys.prefix, sys.base_prefix, Path(__file__).parent)
+    libraries = (sys.prefix, sys.base_prefix, str(Path(__file__).parent))
     return file.is_absolute() and not any(map(file.is_relative_to, libraries))

@@ -37,9 +37,9 @@ _tenet = partial(_spec, "TENet", "tenet.tenet", "mfcc-40", "tenet")
 def _study(family: str, scales: tuple[float, ...], **preset: bool) -> list[ModelSpec]:
     stem = family.lower()
     function = f"study.{stem.replace('-', '_')}"
-    spec = partial(_spec, family, function, "log-mel-64", "study", **preset)
+    spec = partial(_spec, family, function, "log-mel-64", "study")
     suffix = "-shallow" if preset.get("shallow") else ""
-    return [spec(f"{stem}-x{scale:g}{suffix}", scale=scale) for scale in scales]
+    return [spec(f"{stem}-x{scale:g}{suffix}", scale=scale, **preset) for scale in scales]
 
 
 _PAPER = [

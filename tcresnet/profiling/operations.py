@@ -102,7 +102,7 @@ def _loop_steps(op: tf.Operation) -> int | None:
 
 def _function_cost(op: tf.Operation, attribute: str, *, times: int) -> Cost:
     # TensorFlow has no public way from an operation to the graph of the function that it calls.
-    body = op.graph._get_function(op.get_attr(attribute).name).cached_graph
+    body = op.graph._get_function(op.get_attr(attribute).name).graph
     once = total(operation_costs(body).values())
     return Cost(times * once.macs, times * once.flops, times * once.flops, once.uncounted)
 
@@ -118,7 +118,7 @@ def _convolution_macs(op: tf.Operation, flops: int) -> int:
 def _einsum_macs(op: tf.Operation) -> int:
     """One for each output element and each combination of the indices that are summed."""
     operands, result = op.get_attr("equation").decode().split("->")
-    sizes = {}
+    sizes: dict[str, int] = {}
     for indices, tensor in zip(operands.split(","), op.inputs, strict=True):
         before, _, after = indices.partition("...")
         sizes |= dict(zip(before, tensor.shape, strict=False))
