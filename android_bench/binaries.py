@@ -1,6 +1,7 @@
 """Finds a benchmark_model that the phone can run: the user's own, or an official download."""
 
 import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,7 +25,8 @@ log = logging.getLogger(__name__)
 
 def find_binary(abis: Sequence[str], options: Options) -> Path:
     """`abis` is the phone's own list, best first."""
-    binary = options.binary or _official(abis, options)
+    named = options.binary or os.environ.get("TCBENCH_BENCHMARK_BINARY")
+    binary = Path(named) if named else _official(abis, options)
     if (abi := read_abi(binary)) and abi not in abis:
         raise RequestError(
             f"{binary} is built for {abi}, but the phone runs {', '.join(abis)}. "

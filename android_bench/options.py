@@ -23,7 +23,7 @@ class Options(Frozen):
     xnnpack: bool | None = None  # None is the tool's own default: on, where it has it
     operators: bool = False
     peak_memory: bool = False
-    binary: Path | None = None  # None downloads the official benchmark_model
+    binary: Path | None = None  # None is $TCBENCH_BENCHMARK_BINARY, or else a download
     timeout_s: int = Field(300, ge=1, le=86_400)  # for one round of one model
     wait_s: int = Field(300, ge=0, le=86_400)  # for a phone that is hot, or in use
 

@@ -59,7 +59,7 @@ def describe(shell: Shell) -> PhoneInfo:
 
 
 class Phone:
-    """Reserves the phone and installs the tool. Closing the shell's transport frees it."""
+    """Reserves the phone and installs the tool. It is free again once the shell is closed."""
 
     def __init__(self, shell: Shell, options: Options) -> None:
         self._shell, self._options = shell, options

@@ -61,8 +61,8 @@ def open_device(device: str | None, options: Options) -> Iterator[Phone | Host |
     elif device == EMULATED:
         yield EmulatedCore(options)
     else:
-        with closing(discovery.connect(device)) as transport:
-            yield Phone(Shell(transport), options)
+        with Shell(discovery.connect(device)) as shell:
+            yield Phone(shell, options)
 
 
 def list_phones(serials: Sequence[str] = ()) -> list[PhoneInfo]:
@@ -70,8 +70,8 @@ def list_phones(serials: Sequence[str] = ()) -> list[PhoneInfo]:
     phones = []
     for serial in serials or discovery.connected_serials():
         try:
-            with closing(discovery.connect(serial)) as transport:
-                phones.append(describe(Shell(transport)))
+            with Shell(discovery.connect(serial)) as shell:
+                phones.append(describe(shell))
         except DeviceError as error:
             phones.append(PhoneInfo(device=serial, problem=str(error)))
     return phones

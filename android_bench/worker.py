@@ -15,6 +15,7 @@ from typing import Any
 
 REPEAT_S = 0.3
 UNCOUNTED_RUNS = 2  # the first runs pack weights and size buffers
+SETTLING_RUNS = 200  # Python specialises its code as it runs, which makes the call cheaper
 
 
 def load(path: str, xnnpack: bool) -> Callable[[], None]:
@@ -66,11 +67,10 @@ def report_time(empty: Callable[[], None], invoke: Callable[[], None], job: dict
     print("timing", *figures, flush=True)
 
 
-def report_counts(invoke: Callable[[], None], job: dict[str, Any]) -> None:
-    for _ in range(UNCOUNTED_RUNS + job["runs"]):
-        os.getppid()  # the emulator's plugin prints its count at each of these calls
+def report_counts(invoke: Callable[[], None], runs: int) -> None:
+    for _ in range(runs):
         invoke()
-    os.getppid()
+        os.getppid()  # the emulator's plugin prints its count at each of these calls
     print("counted", flush=True)
 
 
@@ -80,12 +80,12 @@ def main(job: dict[str, Any]) -> None:
     gc.disable()
     empty = load(job["models"][0], job["xnnpack"])
     if job["count"]:
-        report_counts(empty, job)
+        report_counts(empty, SETTLING_RUNS)
     for path in job["models"][1:]:
         try:
             invoke = load(path, job["xnnpack"])
             if job["count"]:
-                report_counts(invoke, job)
+                report_counts(invoke, UNCOUNTED_RUNS + job["runs"])
             else:
                 report_time(empty, invoke, job)
         except (ValueError, RuntimeError) as error:

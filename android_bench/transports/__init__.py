@@ -21,11 +21,15 @@ class Transport(Protocol):
     def push(self, local: Path, remote: str) -> None: ...
 
     def close(self) -> None:
-        """Hang up. The phone sends SIGHUP to every command that still runs."""
+        """Hang up. Once adbd notices, it sends SIGHUP to every command that still runs."""
 
 
-def link_lost(serial: str) -> DeviceError:
-    return DeviceError(
+class LinkLostError(DeviceError):
+    """The phone can no longer be asked for anything."""
+
+
+def link_lost(serial: str) -> LinkLostError:
+    return LinkLostError(
         f"Lost the connection to {serial}. Check its cable or network, and run this again."
     )
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,11 @@ log = logging.getLogger(__name__)
 
 class _WholeTcp(TcpTransport):  # type: ignore[misc]
     """adb-shell 0.4.4 drops the rest of a short write, and spins on a closed socket."""
+
+    def connect(self, transport_timeout_s: float) -> None:
+        super().connect(transport_timeout_s)
+        # Headers are sent apart from their data, which would otherwise wait 40 ms each time.
+        self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def bulk_write(self, data: bytes, transport_timeout_s: float) -> int:
         rest = memoryview(data)

@@ -59,7 +59,6 @@ CAVEATS = {
 @click.option(
     "--benchmark-binary",
     metavar="FILE",
-    envvar="TCBENCH_BENCHMARK_BINARY",
     help="A benchmark_model built for the phone. [default: download the official one]",
 )
 @click.option("--runs", default=50, show_default=True, help="Measured runs, after 10 to warm up.")

@@ -24,7 +24,7 @@ COLUMNS: Columns = {
     "System": lambda phone: phone.system,
     "Cores": _clusters,
     "Times on core": _core,
-    "Problem": lambda phone: phone.problem,
+    "State": lambda phone: "unusable" if phone.problem else None,
 }
 
 
@@ -41,4 +41,5 @@ def devices(serials: tuple[str, ...], as_json: bool) -> None:
             err=True,
         )
     if phones or as_json:
-        show(phones, COLUMNS, as_json=as_json)
+        problems = "\n".join(phone.problem for phone in phones if phone.problem)
+        show(phones, COLUMNS, as_json=as_json, caption=problems)

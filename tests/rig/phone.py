@@ -118,9 +118,10 @@ class Rig:
         return self.run(*self._adb(), *arguments)
 
     def start_adb_server(self):
-        server = self.serve(5037, *self._adb(), "server", "nodaemon")
+        """Start Debian's adb server, and return the phone's serial there."""
+        self.serve(5037, *self._adb(), "server", "nodaemon")
         self.adb("-s", SERVER_SERIAL, "wait-for-device")
-        return server
+        return SERVER_SERIAL
 
     def write(self, name, text):
         """Add or change one of the phone's files, while it runs. /data is at `self.disk`."""
