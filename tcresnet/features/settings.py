@@ -51,6 +51,7 @@ FEATURE_PRESETS = {
     "mfcc-40-20ms": FeatureSettings(window=640, hop=320, fft_size=1024),
     "mfcc-10-20ms": FeatureSettings(window=640, hop=320, fft_size=1024, coefficients=10),
     "log-mel-40": FeatureSettings(kind="log-mel", mel_bands=40),
+    "log-mel-64": FeatureSettings(kind="log-mel", window=400, fft_size=400),
 }
 
 

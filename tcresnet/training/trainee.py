@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 import numpy as np
@@ -40,16 +40,20 @@ class Trainee:
         self._seconds = 0.0
         self.is_over = job.is_over()  # a cluster may run a lost worker's turn again
 
-    def train_on(self, batch: Batch, batch_seconds: Seconds) -> None:
-        """Take one step. `batch_seconds` is this job's share of the time that the batch took."""
-        started = time.perf_counter()
-        self._trainer.step(batch, self.step)
-        self.step += 1
-        is_last = self.step == self._experiment.steps
-        if is_last or self.step % validation_interval(self._experiment) == 0:
+    @property
+    def next_validation(self) -> int:
+        interval = validation_interval(self._experiment)
+        return min((self.step // interval + 1) * interval, self._experiment.steps)
+
+    def train_on(self, batches: Sequence[Batch], batch_seconds: Seconds) -> None:
+        """Take steps, at most to the next validation. Adds this job's share of the batches' time."""
+        started, validation = time.perf_counter(), self.next_validation
+        self._trainer.train(batches, self.step)
+        self.step += len(batches)
+        if self.step == validation:
             self._validate()
         self._seconds += batch_seconds + time.perf_counter() - started
-        if is_last and not self.is_over:
+        if self.step == self._experiment.steps and not self.is_over:
             self._finish()
 
     def pause(self) -> Advance:

@@ -18,6 +18,7 @@ from tcresnet.units import Floats
 
 Arrays = Sequence[NDArray[Any]]
 
+STEPS_PER_CALL = 10  # a call costs a tenth of a TC-ResNet8 step
 _SCORING_BATCH = 128
 _SEEDING = threading.Lock()  # Keras seeds its layers from process-wide state
 
@@ -61,6 +62,7 @@ class Trainer:
         use_xla = suits_xla(self.model)
         self._network = for_xla(self.model) if use_xla else self.model
         self._step = tf.function(self._update, jit_compile=use_xla, autograph=False)
+        self._steps = tf.function(self._updates, autograph=False)
         features = tf.TensorSpec((None, *experiment.input_shape))
         self._logits = tf.function(lambda x: self.model(x, training=False), [features])
 
@@ -71,9 +73,17 @@ class Trainer:
             inherit_weights(fresh, self.experiment, parent)
         self.restore([*_values(fresh.variables), *self._others_at_start])
 
-    def step(self, batch: Batch, step: int) -> None:
-        rate = self.experiment.recipe.schedule.rate(step, self.experiment.steps)
-        self._step(batch.features, batch.targets, np.asarray(rate, np.float32))
+    def train(self, batches: Sequence[Batch], first_step: int) -> None:
+        """Take one step for each batch, of which there are at most `STEPS_PER_CALL`."""
+        schedule, total = self.experiment.recipe.schedule, self.experiment.steps
+        steps = [
+            (*batch, np.asarray(schedule.rate(step, total), np.float32))
+            for step, batch in enumerate(batches, first_step)
+        ]
+        # Always the same shapes, so that one traced loop serves calls of every length.
+        padded = steps + steps[-1:] * (STEPS_PER_CALL - len(steps))
+        stacked = (np.stack(column) for column in zip(*padded, strict=True))
+        self._steps(*stacked, np.asarray(len(steps), np.int32))
 
     def take_loss_sum(self) -> float:
         """The sum of the steps' losses since the last call."""
@@ -93,6 +103,16 @@ class Trainer:
     def restore(self, state: Arrays) -> None:
         for variable, value in zip([*self.model.variables, *self._others], state, strict=True):
             variable.assign(value)
+
+    def _updates(
+        self, features: tf.Tensor, targets: tf.Tensor, rates: tf.Tensor, count: tf.Tensor
+    ) -> None:
+        # The loop stays outside XLA, whose own loops run convolutions twenty times slower.
+        def body(step: tf.Tensor) -> list[tf.Tensor]:
+            self._step(*(tf.gather(column, step) for column in (features, targets, rates)))
+            return [step + 1]
+
+        tf.while_loop(lambda step: step < count, body, [tf.constant(0)], parallel_iterations=1)
 
     def _update(self, features: tf.Tensor, targets: tf.Tensor, rate: tf.Tensor) -> None:
         recipe, weights = self.experiment.recipe, self.model.trainable_variables

@@ -4,6 +4,7 @@ A turn needs nothing but the jobs' folders, so any worker can take the next one.
 keeps between turns, compiled steps and validation features, only saves time.
 """
 
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from tcresnet.training.batches import Batches
 from tcresnet.training.jobs import Advance, Entry, Job
 from tcresnet.training.schedule import MAX_GROUP
 from tcresnet.training.trainee import Trainee
-from tcresnet.training.trainer import Trainer
+from tcresnet.training.trainer import STEPS_PER_CALL, Trainer
 from tcresnet.units import Floats, Seconds
 
 # Large models take longer turns, so that loading and saving them stays a small share.
@@ -40,16 +41,21 @@ def take_turn(jobs: Sequence[Job], seconds: Seconds) -> list[Advance]:
     trainees = [Trainee(*pair, features_of) for pair in zip(jobs, trainers, strict=True)]
     batches = Batches(entry.dataset, entry.experiment, jobs[0].seed)
     parameters = sum(trainer.model.count_params() for trainer in trainers)
-    deadline = time.perf_counter() + seconds + parameters * _SECONDS_PER_PARAMETER
+    deadline = math.inf
     while active := [trainee for trainee in trainees if not trainee.is_over]:
         step = min(trainee.step for trainee in active)
         due = [trainee for trainee in active if trainee.step == step]
+        ahead = (trainee.step for trainee in active if trainee.step > step)
+        stop = min(step + STEPS_PER_CALL, *(trainee.next_validation for trainee in due), *ahead)
         started = time.perf_counter()
-        batch = batches[step]
+        some = [batches[index] for index in range(step, stop)]
         share = (time.perf_counter() - started) / len(due)
         for trainee in due:
-            trainee.train_on(batch, share)
-        if time.perf_counter() > deadline:
+            trainee.train_on(some, share)
+        # The clock starts after the first steps, which may include compiling.
+        now = time.perf_counter()
+        deadline = min(deadline, now + seconds + parameters * _SECONDS_PER_PARAMETER)
+        if now > deadline:
             break
     return [trainee.pause() for trainee in trainees]
 

@@ -28,6 +28,7 @@ WORKER_ENVIRONMENT = {
     "TF_NUM_INTRAOP_THREADS": "1",
     "TF_NUM_INTEROP_THREADS": "1",
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+    "XLA_FLAGS": f"--xla_cpu_prefer_vector_width=512 {os.environ.get('XLA_FLAGS', '')}",
     # loky would take the pages of the shared audio for a leak, and restart the worker.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
 }
