@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from tcbench.cli.output import Columns, json_option, show
 if TYPE_CHECKING:
     from tcbench.api.evaluate import Evaluation
 
+_EXISTING = click.Path(exists=True, path_type=Path)
 _MOST_MATRIX_LABELS = 20  # more would not fit a terminal
 
 
@@ -36,8 +38,8 @@ COLUMNS: Columns = {
 
 @click.command()
 @click.argument("model")
-@click.option("--data", metavar="DIR", type=Path, help="The corpus. [default: the run's own]")
-@click.option("--split-lists", metavar="DIR", type=Path, help="Lists that name the test clips.")
+@click.option("--data", metavar="DIR", type=_EXISTING, help="The corpus. [default: the run's own]")
+@click.option("--split-lists", metavar="DIR", type=_EXISTING, help="Lists of the test clips.")
 @click.option("--all-seeds", is_flag=True, help="Average over a model's seeds, not its best one.")
 @click.option("--trust", metavar="MODULE", help="Import this module for a run's custom layers.")
 @json_option
@@ -64,14 +66,13 @@ def evaluate(
 
 
 def _show_labels(record: "Evaluation") -> None:
-    counts = dict(zip(record.labels, record.confusion, strict=True))
-    columns = {
+    columns: dict[str, Callable[[str], object]] = {
         "True label": lambda label: label,
         "Recall %": lambda label: _percent(record.recall[label]),
     }
     if len(record.labels) <= _MOST_MATRIX_LABELS:
-        for index, guess in enumerate(record.labels):
-            columns[guess] = lambda label, index=index: counts[label][index]  # type: ignore[misc]
+        for guess, counts in zip(record.labels, zip(*record.confusion, strict=True), strict=True):
+            columns[guess] = dict(zip(record.labels, counts, strict=True)).get
     else:
         columns["Most often taken for"] = record.commonest_mistake
     synthetic = ", synthetic audio" if record.synthetic else ""

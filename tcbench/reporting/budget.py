@@ -64,7 +64,9 @@ class Answer:
 def candidates(results: Results, device: Device | None) -> list[Candidate]:
     """In order of preference: by validation accuracy, then the file nearest the trained model."""
     return [
-        Candidate(model, file, device) for model in results.models for file in model.files or [None]
+        Candidate(model, file, device)
+        for model in results.models
+        for file in (*model.files,) or (None,)
     ]
 
 

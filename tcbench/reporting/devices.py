@@ -32,17 +32,30 @@ class Device:
     @property
     def name(self) -> str:
         record = self._sample
-        if record.kind == "phone":
-            return f"{record.product} ({record.device})" if record.product else record.device
-        return f"emulated {record.device}" if self.emulated else "host (not phone time)"
+        if self.emulated:
+            return f"emulated {record.device}"
+        if record.kind == "host":
+            name, details = "host", ["not phone time"]
+        else:
+            name, details = record.product or self._each("device"), [record.core_type or ""]
+        details.append("" if record.delegate == "xnnpack" else self._kernels)
+        return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
 
     @property
     def description(self) -> str:
         record = self._sample
-        core = None if record.core is None else f"core {record.core}"
-        kernels = "built-in kernels" if record.delegate == "none" else record.delegate
-        parts = (self.name, record.chip, core, record.core_type, record.tool, kernels)
+        kernels = self._kernels if self._kernels not in self.name else None
+        parts = (self.name, record.chip, self._each("system"), self._each("tool"), kernels)
         return ", ".join(filter(None, parts))
+
+    @property
+    def _kernels(self) -> str:
+        return "built-in kernels" if self._sample.delegate == "none" else self._sample.delegate
+
+    def _each(self, field: str) -> str:
+        """Comparable timings can still come from two phones of one make, or two tools."""
+        values = {getattr(record, field) for record in self.timings.values()}
+        return " and ".join(sorted(values - {None}))
 
     def cost(self, sha256: str) -> float | None:
         """Of one inference, in this device's unit; None for a file that it did not run."""

@@ -1,6 +1,7 @@
 // The page reads without this script. It adds names to points, highlighting and the budget form.
 
-const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+const near = (a, b, gap) =>
+  a.left - gap < b.right && b.left < a.right + gap && a.top < b.bottom && b.top < a.bottom;
 const PLACES = [
   ["start", 12, 4], ["end", -12, 4], ["start", 7, -11], ["end", -7, -11], ["start", 7, 19], ["end", -7, 19],
 ];
@@ -8,18 +9,21 @@ const PLACES = [
 // Put each point's name in the first free place around it; a crowded point keeps only its number.
 function namePoints(plot) {
   const frame = plot.getBoundingClientRect();
-  const taken = [...plot.querySelectorAll("circle")].map((dot) => dot.getBoundingClientRect());
-  for (const name of plot.querySelectorAll(".name")) {
+  const dots = [...plot.querySelectorAll("circle")].map((dot) => dot.getBoundingClientRect());
+  const named = [];
+  for (const [index, name] of plot.querySelectorAll(".name").entries()) {
+    // A name right beside another point would be read as that point's.
+    const taken = [...dots.filter((_, other) => other !== index), ...named];
     const fits = PLACES.some(([anchor, dx, dy]) => {
       name.setAttribute("text-anchor", anchor);
       name.setAttribute("dx", dx);
       name.setAttribute("dy", dy);
       const box = name.getBoundingClientRect();
       const inside = box.left >= frame.left && box.right <= frame.right && box.bottom <= frame.bottom;
-      return inside && !taken.some((other) => overlap(box, other));
+      return inside && !taken.some((other) => near(box, other, 12));
     });
     name.setAttribute("visibility", fits ? "visible" : "hidden");
-    if (fits) taken.push(name.getBoundingClientRect());
+    if (fits) named.push(name.getBoundingClientRect());
   }
 }
 const resizing = new ResizeObserver((frames) => frames.forEach(({ target }) => namePoints(target.firstElementChild)));

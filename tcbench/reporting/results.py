@@ -1,5 +1,6 @@
 """Everything stored in an output folder, with one `Results` for each corpus and protocol."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,20 +10,22 @@ from pathlib import Path
 from typing import get_args
 
 from android_bench.record import LatencyRecord
-from deploy.latency import LATENCY_FILE, read_latencies
+from deploy.latency import LATENCY_FILE, stored_latencies
 from deploy.metadata import Precision
 from deploy.records import ExportRecord, find_exports
 from tcbench.reporting.devices import Device, group_by_device
 from tcresnet.data.clips import CorpusInfo
+from tcresnet.data.wording import some
 from tcresnet.errors import InputError
 from tcresnet.evaluation.comparison import Comparison, Outcomes, compare
 from tcresnet.evaluation.metrics import Errors, find_errors, mean_accuracy
 from tcresnet.evaluation.summary import ModelSummary, summarise_runs
 from tcresnet.profiling import ModelProfile
+from tcresnet.training.output_folder import PROFILE
 from tcresnet.training.runs import FAILURE, Failure, Run, Validation, find_failures, find_runs
 from tcresnet.units import Percent
 
-PROFILE = "profile.json"
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +88,7 @@ def read_results(folder: Path) -> list[Results]:
         problem = "holds no finished run" if folder.is_dir() else "is not a folder"
         raise InputError(f"{folder} {problem}. Give the --out folder of `tcbench train` or `run`.")
     paths = {model_folder.parent / LATENCY_FILE for model_folder in by_model}
-    timings = [record for path in sorted(paths) if path.exists() for record in read_latencies(path)]
+    timings = [record for path in sorted(paths) for record in stored_latencies(path)]
 
     names = Counter(runs[0].record.name for runs in by_model.values())
     by_corpus: dict[str, list[tuple[ModelSummary, list[Run]]]] = {}
@@ -94,7 +97,13 @@ def read_results(folder: Path) -> list[Results]:
         if names[summary.model] > 1:  # a copied or renamed folder
             summary = summary.replace(model=model_folder.name)
         by_corpus.setdefault(summary.fingerprint, []).append((summary, runs))
-    return [_read_corpus(entries, timings) for entries in by_corpus.values()]
+    corpora = [_read_corpus(entries, timings) for entries in by_corpus.values()]
+    shown = {sha256 for one in corpora for device in one.devices for sha256 in device.timings}
+    if left_out := sorted({record.model for record in timings if record.sha256 not in shown}):
+        log.info(
+            "Left out timings of files that are no run's whole-clip export: %s.", some(left_out)
+        )
+    return corpora
 
 
 def read_failures(folder: Path) -> dict[str, list[Failure]]:

@@ -43,6 +43,7 @@ def _corners(predictions: Predictions) -> tuple[NDArray[np.float64], NDArray[np.
     def share_below(ordered: NDArray[np.float32]) -> NDArray[np.float64]:
         just_above = np.searchsorted(ordered, thresholds, "right")
         just_below = np.searchsorted(ordered, thresholds, "left")
-        return np.r_[1, np.column_stack([just_above, just_below]).ravel() / len(ordered), 0]
+        counts = np.column_stack([just_above, just_below]).ravel()
+        return np.concatenate([[1.0], counts / len(ordered), [0.0]])
 
     return 1 - share_below(false), share_below(true)

@@ -34,7 +34,7 @@ def _marks(corpus: Corpus) -> dict[str, set[bytes | str]]:
     """What gives each clip away under any file name: its audio's digest and its speaker."""
     digests = corpus.bank.rows["digest"].tolist()
     return {
-        entry.name: {digests[entry.row], entry.speaker} - {None}
+        entry.name: {mark for mark in (digests[entry.row], entry.speaker) if mark}
         for entry in corpus.entries
         if entry.word != SILENCE
     }

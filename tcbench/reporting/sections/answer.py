@@ -6,6 +6,7 @@ from tcbench.reporting.section import Section
 
 
 def build(results: Results, budget: Budget) -> Section:
+    lists = [candidates(results, device) for device in results.devices]
     return Section(
         "Answer",
         "Which model to ship",
@@ -14,7 +15,7 @@ def build(results: Results, budget: Budget) -> Section:
         template="answer.j2",
         values={
             "answers": answers(results, budget),
-            "candidates": [candidates(results, device) for device in results.devices or [None]],
+            "candidates": lists or [candidates(results, None)],
             "ties": {model: ties(results, model) for model in results.models},
         },
     )

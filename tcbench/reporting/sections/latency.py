@@ -81,7 +81,7 @@ def _record(model: Model, file: ExportRecord, device: Device, timing: LatencyRec
         "model": model.name,
         **file.model_dump(include={"variant", "seed", "bytes", "accuracy", "sha256"}),
         "device": device.description,
-        **timing.model_dump(include={"kind", "runs", "rounds", "mean_us", "std_us"}),
+        **timing.model_dump(include={"kind", "core", "runs", "rounds", "mean_us", "std_us"}),
         "low_us": low,
         "high_us": high,
         "instructions": timing.instructions,

@@ -5,6 +5,7 @@ from tcbench.reporting.results import Model, Results
 from tcbench.reporting.section import Section
 from tcbench.reporting.tables import Record, Row, Table
 from tcbench.reporting.text import compact, kilobytes, span
+from tcresnet.profiling import ModelProfile
 
 
 def build(results: Results) -> Section:
@@ -39,10 +40,10 @@ def _row(model: Model, device: Device | None) -> Row:
         "Model": model.name,
         "Test": f"{summary.accuracy:.2f}{deviation}",
         **speed,
-        "kB": file and kilobytes(file.bytes),
+        "kB": kilobytes(file.bytes) if file else None,
         "File": file.variant if file and file.variant != "float32" else None,
-        "Params": profile and compact(profile.params),
-        "FLOPs": profile and ("≥ " if profile.uncounted else "") + compact(profile.flops),
+        "Params": compact(profile.params) if profile else None,
+        "FLOPs": _flops(profile) if profile else None,
         "95% over seeds": summary.seed_interval and span(summary.seed_interval),
         "95% over clips": span(summary.clip_interval),
         "Noise as silence": None if noisy is None else f"{noisy:.2f}",
@@ -50,6 +51,10 @@ def _row(model: Model, device: Device | None) -> Row:
         "Seeds": f"{len(summary.seeds)}" + (f" of {attempted}" if summary.failed_seeds else ""),
         "Steps": f"{summary.steps:,}",
     }
+
+
+def _flops(profile: ModelProfile) -> str:
+    return ("≥ " if profile.uncounted else "") + compact(profile.flops)
 
 
 def _record(model: Model, device: Device | None) -> Record:
@@ -71,13 +76,13 @@ def _record(model: Model, device: Device | None) -> Record:
         "seeds": len(summary.seeds),
         "failed_seeds": len(summary.failed_seeds),
         "steps": summary.steps,
-        "params": profile and profile.params,
-        "macs": profile and profile.macs,
-        "flops": profile and profile.flops,
-        "uncounted_operations": profile and " ".join(profile.uncounted),
-        "variant": file and file.variant,
-        "bytes": file and file.bytes,
+        "params": profile.params if profile else None,
+        "macs": profile.macs if profile else None,
+        "flops": profile.flops if profile else None,
+        "uncounted_operations": " ".join(profile.uncounted) if profile else None,
+        "variant": file.variant if file else None,
+        "bytes": file.bytes if file else None,
         "device": device.description if device and timing else None,
-        "mean_us": timing and timing.mean_us,
-        "instructions": timing and timing.instructions,
+        "mean_us": timing.mean_us if timing else None,
+        "instructions": timing.instructions if timing else None,
     }

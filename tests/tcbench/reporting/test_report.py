@@ -146,6 +146,10 @@ def test_command_writes_elsewhere_and_prints_json(cli, field, tmp_path):
     assert (record["choices"][0]["variant"], record["choices"][0]["mean_us"]) == ("int8", 2500)
 
 
+def test_timings_that_are_not_shown_are_named(cli, field):
+    assert "no run's whole-clip export: joined by its hash" in cli("report", field).stderr
+
+
 def test_command_prints_the_answer_without_tensorflow(field):
     code = (
         "import sys; from tcbench.cli import main; main(sys.argv[1:], standalone_mode=False); "
