@@ -37,7 +37,7 @@ def stream_audio(path: str | Path, *, limit: Seconds = float("inf")) -> Iterator
 def read_clip(path: str | Path, samples: int) -> Floats:
     """Exactly `samples` samples that hold the recording's word, just as training sees them."""
     pcm = place_word(path, read_audio(path, limit=MAX_WORD_RECORDING), samples)
-    return np.pad(pcm, (0, samples - len(pcm))).astype(np.float32) / PCM_FULL_SCALE
+    return np.pad(pcm, (0, samples - len(pcm))) / np.float32(PCM_FULL_SCALE)
 
 
 def place_word(path: str | Path, audio: Floats, samples: int) -> Pcm:
@@ -47,7 +47,7 @@ def place_word(path: str | Path, audio: Floats, samples: int) -> Pcm:
     """
     if len(audio) > samples:
         start = _word_start(audio, samples)
-        audio = audio[start : start + samples]
+        audio = np.pad(audio[max(start, 0) : start + samples], (max(-start, 0), 0))
     elif len(audio) < samples and SPEECH_COMMANDS_MARK not in Path(path).name:
         audio = np.pad(audio, ((samples - len(audio)) // 2, 0))
     return to_pcm(audio)
@@ -61,18 +61,19 @@ def to_pcm(audio: Floats) -> Pcm:
 
 
 def _word_start(audio: Floats, samples: int) -> int:
-    """Where the window begins that holds the most sound above the noise floor."""
+    """Where the window with the most sound above the noise floor begins. It may overhang."""
     frames = audio[: len(audio) // _ENVELOPE_HOP * _ENVELOPE_HOP].reshape(-1, _ENVELOPE_HOP)
     # Amplitude, not energy, so that a long word outweighs the short, loud click of a button.
     envelope = frames.std(axis=1, dtype=np.float64)
     above_floor = np.maximum(envelope - 2 * np.quantile(envelope, 0.1), 0)
-    held = np.convolve(above_floor, np.ones(samples // _ENVELOPE_HOP), "valid")
+    window = samples // _ENVELOPE_HOP
+    held = np.convolve(above_floor, np.ones(window))  # by the window's last frame
     # Many windows hold all of a short word. The middle one centres it.
     best = int(held.argmax())
-    worse = np.flatnonzero(held < 0.98 * held[best])
+    worse = np.flatnonzero(held < 0.9 * held[best])
     first = worse[worse < best].max(initial=-1) + 1
     last = worse[worse > best].min(initial=len(held)) - 1
-    return min(int(first + last) // 2 * _ENVELOPE_HOP, len(audio) - samples)
+    return (int(first + last) // 2 - window + 1) * _ENVELOPE_HOP
 
 
 def _channel_weights(path: str | Path, limit: Seconds) -> Floats:

@@ -51,7 +51,8 @@ def opened(path: str | Path) -> Iterator[ForwardFile]:
         raise InputError(f"{path} has no header to give its rate and format. Save it as WAV.")
     try:
         with silenced() if suffix == ".mp3" else nullcontext():  # libmpg123 prints its doubts
-            file = ForwardFile(os.fsencode(path))
+            # As bytes, since a POSIX name need not be text; Windows has a call for wide names.
+            file = ForwardFile(path if os.name == "nt" else os.fsencode(path))
         with file:
             _check_header(file, path)
             yield file

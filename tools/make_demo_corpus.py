@@ -56,7 +56,8 @@ def speak(word: str, voice: str, random: np.random.Generator) -> Floats:
         audio = read_audio(path)
     audio /= np.abs(audio).max()
     sounding = np.flatnonzero(np.abs(audio) > 0.01)
-    return audio[sounding[0] : sounding[-1]][:SAMPLE_RATE] * random.uniform(0.15, 0.8)
+    audio *= random.uniform(0.15, 0.8)
+    return audio[int(sounding[0]) : int(sounding[-1])][:SAMPLE_RATE]
 
 
 def coloured_noise(slope: float, random: np.random.Generator) -> Floats:

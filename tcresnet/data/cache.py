@@ -4,7 +4,6 @@ import hashlib
 import logging
 import os
 import time
-import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from numpy.typing import NDArray
 from tcresnet import audio
 from tcresnet.data.clips import Recordings
 from tcresnet.errors import InputError, JobError
-from tcresnet.files import PARTIAL_PREFIX, atomic_path, cache_folder
+from tcresnet.files import PARTIAL_PREFIX, atomic_path, cache_folder, write_atomically
 from tcresnet.units import Ints, Pcm, Seconds
 
 logger = logging.getLogger(__name__)
@@ -27,6 +26,7 @@ FORMAT_VERSION = 1  # raise it when the layout, or what decoding gives, changes
 KEEP_UNUSED: Seconds = 14 * 24 * 3600
 MAX_RECORDING: Seconds = 24 * 3600
 _ANNOUNCE_FROM_FILES = 5_000
+_SEAL_BYTES = 32
 _ROW = np.dtype(
     [("start", "i8"), ("length", "i8"), ("swing", "i4"), ("cropped", "?"), ("digest", "S32")]
 )
@@ -74,16 +74,19 @@ def _stamp(file: str | Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def _seal(bank: Path, rows: bytes) -> bytes:
+    """Heads the index, and stops matching if the bank is written to or the rows change."""
+    return hashlib.sha256(_stamp(bank).encode() + rows).digest()
+
+
 def _read(folder: Path) -> Bank | None:
-    """The stored bank, unless it is absent or has been touched since it was written."""
     path = folder / "bank.npy"
     try:
-        with zipfile.ZipFile(folder / "index.zip") as index:  # a zip checks its own contents
-            if index.read("stamp").decode() != _stamp(path):
-                return None
-            return Bank(path, np.frombuffer(index.read("rows"), _ROW), {})
-    except (OSError, EOFError, KeyError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        index = (folder / "index.bin").read_bytes()
+    except OSError:
         return None
+    seal, rows = index[:_SEAL_BYTES], index[_SEAL_BYTES:]
+    return Bank(path, np.frombuffer(rows, _ROW), {}) if seal == _seal(path, rows) else None
 
 
 def _build(folder: Path, files: Sequence[str], clip_samples: int | None) -> Bank:
@@ -97,12 +100,7 @@ def _build(folder: Path, files: Sequence[str], clip_samples: int | None) -> Bank
             rows, errors = _write_bank(output, files, clip_samples)
         # A failure may pass (a share that was offline), so a bank with failures is not reused.
         if not errors:
-            with (
-                atomic_path(folder / "index.zip") as partial,
-                zipfile.ZipFile(partial, "w") as index,
-            ):
-                index.writestr("stamp", _stamp(path))
-                index.writestr("rows", rows.tobytes())
+            write_atomically(folder / "index.bin", _seal(path, rows.tobytes()) + rows.tobytes())
     except OSError as error:
         raise JobError(
             f"Cannot write decoded audio to {folder}: {error.strerror}. "

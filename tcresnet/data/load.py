@@ -1,5 +1,6 @@
 """The ways in: a dataset to train on, clips to test on, and long recordings."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,8 @@ __all__ = [
     "training_obstacle",
 ]  # fmt: skip
 
+MIN_RECORDINGS = 3  # one for each split
+
 
 def load_dataset(source: DataSource) -> Dataset:
     """Check, decode and split a corpus. The dataset's `source` has absolute paths."""
@@ -28,9 +31,10 @@ def load_dataset(source: DataSource) -> Dataset:
     paths = {"path": source.path, "split_lists": source.split_lists}
     absolute = source.replace(**{key: path and path.resolve() for key, path in paths.items()})
     dataset = make_dataset(corpus, absolute)
+    doubts = checks.summarise(corpus.findings)
     if obstacle := training_obstacle(corpus, dataset):
-        raise InputError(f"{source.path}: {obstacle}")
-    return replace(dataset, notes=(*dataset.notes, *checks.summarise(corpus.findings)))
+        raise InputError("\n".join([f"{source.path or corpus.name}: {obstacle}", *doubts]))
+    return replace(dataset, notes=(*dataset.notes, *doubts))
 
 
 def training_obstacle(corpus: Corpus, dataset: Dataset) -> str | None:
@@ -46,9 +50,16 @@ def training_obstacle(corpus: Corpus, dataset: Dataset) -> str | None:
     trained = {labels[target] for target in np.unique(dataset.train.targets)}
     if absent := [label for label in labels if label not in trained]:
         return f"No training clip is left for {some(absent, limit=10)}. Add recordings."
+    recordings = Counter(entry.word for entry in corpus.entries)
+    for word in corpus.task.words or ():
+        if recordings[word] < MIN_RECORDINGS:
+            return (
+                f"{word} has only {recordings[word]} usable recordings, and a word needs at least "
+                f"{MIN_RECORDINGS}. Add some, or leave it out with --words."
+            )
     for split, clips in {"validation": dataset.validation, "test": dataset.test}.items():
         if not clips.lengths.any():
-            return f"The {split} split is empty. Give each word at least 3 different recordings."
+            return f"The {split} split is empty. Put clips of the keywords in it."
     return None
 
 

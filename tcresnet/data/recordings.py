@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tcresnet.data import checks
 from tcresnet.data.cache import open_bank
@@ -16,6 +17,7 @@ from tcresnet.data.clips import Recordings
 from tcresnet.data.listing import SPLIT_NAMES, SPLITS, audio_files
 from tcresnet.data.splitting import shuffle_key
 from tcresnet.errors import InputError
+from tcresnet.units import Ints
 
 HELD_OUT_PERCENT = 20  # more than for clips: a rate of false alarms takes much audio to measure
 MIN_GROUPS = 5
@@ -24,7 +26,7 @@ _LIBRISPEECH_NAME = re.compile(r"(\d+)-\d+-\d+\.\w+")
 
 @dataclass(frozen=True, eq=False)
 class FingerprintedRecordings(Recordings):
-    digests: np.ndarray  # of each recording's samples
+    digests: NDArray[np.bytes_]  # of each recording's samples
 
     @property
     def fingerprint(self) -> str:
@@ -83,10 +85,16 @@ def _split(recordings: FingerprintedRecordings) -> Negatives:
             return Negatives(*(recordings.take(np.flatnonzero(parts == part)) for part in range(3)))
     held = recordings.lengths * HELD_OUT_PERCENT // 100
     kept = recordings.lengths - 2 * held
-    spans = ((0, kept), (kept, held), (kept + held, held))
     return Negatives(
-        *(replace(recordings, starts=recordings.starts + at, lengths=size) for at, size in spans)
+        _cut(recordings, 0 * kept, kept),
+        _cut(recordings, kept, held),
+        _cut(recordings, kept + held, held),
     )
+
+
+def _cut(whole: FingerprintedRecordings, offsets: Ints, lengths: Ints) -> FingerprintedRecordings:
+    digests = np.char.add(whole.digests, offsets.astype(bytes))
+    return replace(whole, starts=whole.starts + offsets, lengths=lengths, digests=digests)
 
 
 def _speaker(name: str) -> str:

@@ -1,5 +1,6 @@
 """Splits given as text files with one clip's name on each line."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,12 +28,13 @@ class SplitLists:
         """Give the entries their splits, and return notes. Complete lists leave others none."""
         missing = sorted(self.splits.keys() - {entry.name for entry in entries})
         summary = f"The lists in {self.folder} name {counted(len(missing), 'clip')} that the corpus"
-        words = {entry.name.partition("/")[0] for entry in entries}
+        words = {entry.name.partition("/")[0].casefold() for entry in entries}
         # Removing a word's whole folder harms no split. Any other miss may be a mistyped
         # name, whose clip would go from the test set into training.
         removed_words = all(
-            "/" in name and name.partition("/")[0] not in words for name in missing
-        ) and len(missing) < len(self.splits)
+            re.fullmatch(r"[\w-]+/[^/]+", name) and name.partition("/")[0].casefold() not in words
+            for name in missing
+        )
         if missing and (self.is_complete or not removed_words):
             raise InputError(
                 f"{summary} lacks: {some(missing)}. "

@@ -81,7 +81,9 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     try:
         delimiter, header_line, header = _find_header(text, path)
         columns = _columns(header, path)
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
         for row in reader:
             cells = [cell.strip() for cell in row]
             if reader.line_num <= header_line or not any(cells) or row == header:
