@@ -4,6 +4,7 @@ from .api.latency import devices as devices
 from .api.profile import LayerProfile as LayerProfile
 from .api.profile import ModelProfile as ModelProfile
 from .api.profile import profile as profile
+from .api.report import Report as Report
 from .api.report import report as report
 from .errors import InputError as InputError
 from .errors import JobError as JobError
@@ -11,6 +12,8 @@ from .api.export import export as export
 from .api.predict import load_export as load_export
 from .api.predict import predict as predict
 from .api.train import train as train
+from .api.evaluate import Evaluation as Evaluation
 from .api.evaluate import evaluate as evaluate
 from .api.data import check_data as check_data
 from .api.data import download_data as download_data
+from .api.compress import compress as compress

@@ -11,6 +11,7 @@ from typing import TypeAlias
 Row: TypeAlias = Mapping[str, str | None]
 Record: TypeAlias = Mapping[str, str | float | bool | None]
 
+_LATEX_ROWS = 35  # in one float: LaTeX lets a longer one run off the page
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {
@@ -82,17 +83,18 @@ def to_latex(table: Table) -> str:
         " & ".join(map(escape, row)) + r" \\" for row in [table.headings, *table.cells]
     )
     alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
-    lines = [
-        r"% Needs \usepackage{booktabs,graphicx}",
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{escape(table.caption)}}}",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        *(r"\toprule", headings, r"\midrule", *cells, r"\bottomrule"),
-        r"\end{tabular}}",
-        r"\end{table}",
-    ]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    for start in range(0, len(cells), _LATEX_ROWS):
+        lines += [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{'Continued. ' if start else ''}{escape(table.caption)}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{alignment}}}",
+            *(r"\toprule", headings, r"\midrule", *cells[start:][:_LATEX_ROWS], r"\bottomrule"),
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
     return "\n".join(lines) + "\n"
 
 

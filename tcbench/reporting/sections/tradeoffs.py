@@ -37,7 +37,7 @@ def build(results: Results) -> Section | None:
         "Trade-offs",
         "What accuracy costs",
         "Up and to the left is better; the dashed line is the Pareto front. Thick bars are 95% "
-        f"intervals over seeds, thin ones over test clips. {hollow}",
+        f"intervals over seeds, which may run off the chart; thin ones, over test clips. {hollow}",
         charts=charts,
     )
 

@@ -44,6 +44,11 @@ def test_latex_escapes_names_and_leaves_out_empty_columns():
     assert any(line.startswith(r"{*}\textbackslash{}input\{x\} \$y") for line in lines)
 
 
+def test_a_long_latex_table_is_split_without_losing_rows():
+    text = to_latex(table_of([f"model{number}" for number in range(105)]))
+    assert (text.count(r"\begin{table}"), text.count("96.10")) == (3, 105)
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
 def test_latex_compiles(tmp_path):
     preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
