@@ -36,6 +36,8 @@ class DetectionSettings(Settings):
     threshold: float = Field(ge=0, le=1)
     smoothing_seconds: Seconds = Field(ge=0, le=10)
     refractory_seconds: Seconds = Field(ge=0, le=60)
+    # What the threshold was chosen for; None if there was no keyword-free speech to choose it on.
+    false_alarms_per_hour: float | None = Field(None, gt=0)
 
 
 class Metadata(Settings):

@@ -1,0 +1,1 @@
+"""Finds keywords in endless audio, and measures how well. Imports no TensorFlow."""

@@ -1,0 +1,76 @@
+"""Each keyword's probability every 80 ms of a stream, from any kind of exported file."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from deploy.metadata import Metadata, StreamingLayout
+from deploy.runtime import ExportedModel, as_float, softmax
+from tcresnet.data.task import EXTRA_CLASSES
+from tcresnet.errors import InputError
+from tcresnet.features.extract import extract
+from tcresnet.units import Floats, Pcm
+
+# Of a clip: the silence after a recording that lets its last word reach the model's middle.
+TAIL = 0.75
+_BLOCK_STEPS = 32  # few enough for their spectra to stay in the cache
+
+
+def keywords(metadata: Metadata) -> tuple[str, ...]:
+    return tuple(label for label in metadata.labels if label not in EXTRA_CLASSES)
+
+
+def step_samples(metadata: Metadata) -> int:
+    layout = metadata.streaming or StreamingLayout.of(metadata.features, metadata.input_samples)
+    return layout.step_samples
+
+
+def score_recording(model: ExportedModel, chunks: Iterable[Floats | Pcm]) -> Iterator[Floats]:
+    """Blocks of (steps, keywords), as soon as their audio is in. Silence comes before and after."""
+    scorer = _Scorer(model)
+    for chunk in chunks:
+        yield from scorer.feed(chunk)
+    yield from scorer.feed(np.zeros(round(TAIL * model.metadata.clip_samples), np.float32))
+
+
+class _Scorer:
+    """A streaming file is given each step's news; any other, the latest clip's worth."""
+
+    def __init__(self, model: ExportedModel) -> None:
+        metadata, features = model.metadata, model.metadata.features
+        self._model = model
+        self._step = step_samples(metadata)
+        self._columns = [metadata.labels.index(word) for word in keywords(metadata)]
+        self._state = model.stream().state if metadata.streaming else []
+        self._is_raw = metadata.input == "waveform"
+        self._overlap = 0 if self._is_raw else max(0, features.window - features.hop)
+        self._pending: Floats = np.zeros(self._overlap, np.float32)
+        silence = self._entries(np.zeros((1, self._overlap + self._step), np.float32))
+        self._recent = np.repeat(silence[0, :1], metadata.input_shape[0], axis=0)
+
+    def feed(self, audio: Floats | Pcm) -> Iterator[Floats]:
+        if audio.ndim != 1:
+            raise InputError(f"Audio must be mono, of shape (samples,); got {audio.shape}.")
+        span, block = self._overlap + self._step, _BLOCK_STEPS * self._step
+        for start in range(0, len(audio), block):
+            news = as_float(audio[start : start + block])
+            if not np.isfinite(news).all():
+                raise InputError("The audio holds samples that are NaN or infinite.")
+            self._pending = np.concatenate([self._pending, news])
+            if len(self._pending) >= span:
+                steps = sliding_window_view(self._pending, span)[:: self._step]
+                self._pending = self._pending[len(steps) * self._step :]
+                yield self._score(self._entries(steps))
+
+    def _entries(self, steps: Floats) -> Floats:
+        """Each step's samples or frames. Step by step, so that chunks cannot change the rounding."""
+        return steps if self._is_raw else extract(steps, self._model.metadata.features)
+
+    def _score(self, entries: Floats) -> Floats:
+        width, new = len(self._recent), entries.shape[1]
+        joined = np.concatenate([self._recent, entries.reshape(-1, *entries.shape[2:])])
+        self._recent = joined[-width:]
+        inputs = np.moveaxis(sliding_window_view(joined, width, axis=0)[new::new], -1, 1)
+        logits, self._state = self._model.steps(inputs, self._state)
+        return softmax(logits)[:, self._columns]

@@ -1,0 +1,104 @@
+"""Runs a file once over words and keyword-free speech, then counts at any detector settings."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from deploy.detection.detector import Scores, Timing, fire, smooth
+from deploy.detection.scores import keywords, score_recording, step_samples
+from deploy.detection.word_stream import WordStream
+from deploy.metadata import DetectionSettings
+from deploy.runtime import ExportedModel
+from tcresnet.data.clips import Recordings
+from tcresnet.settings import Settings
+from tcresnet.units import SAMPLE_RATE, Floats, Ints, Pcm
+
+# Even in log-odds, from 0.05 to 0.999999.
+THRESHOLDS: list[float] = (1 / (1 + np.exp(-np.arange(-3, 14, 0.125)))).round(7).tolist()
+_NO_KEYWORD = -1
+
+
+class Counts(Settings):
+    """Each firing in the stream of words is in exactly one of the four counts after `threshold`."""
+
+    threshold: float
+    found: int  # keywords whose own label fired within their window
+    duplicates: int  # further firings of that label there
+    wrong_labels: int  # firings of another label there
+    strays: int  # firings on other words, and on the noise between windows
+    false_alarms: int  # firings on the keyword-free speech
+
+
+class _Trace(NamedTuple):
+    labels: Ints  # the best keyword of each step
+    scores: Scores
+
+
+class Trial:
+    def __init__(
+        self, model: ExportedModel, stream: WordStream, negatives: Recordings | None
+    ) -> None:
+        words = keywords(model.metadata)
+        self.stream = stream
+        self._step = step_samples(model.metadata)
+        self._targets = np.array(
+            [words.index(label) if label in words else _NO_KEYWORD for label in stream.labels]
+        )
+        self.words = int((self._targets != _NO_KEYWORD).sum())
+        self.hours = int(negatives.lengths.sum()) / SAMPLE_RATE / 3600 if negatives else 0.0
+        self._on_words = _score(model, stream.audio())
+        self._on_negatives = [_score(model, [audio]) for audio in _each(negatives)]
+        self._traces = cache(self._make_traces)
+
+    def count(self, settings: DetectionSettings) -> Counts:
+        """What `detect` gives with these settings, on the stream and on each negative recording."""
+        timing = Timing.of(settings, self._step)
+        words, negatives = self._traces(timing)
+        steps = fire(words.scores, settings.threshold, timing.refractory)
+        times, starts = (steps + 1) * self._step, self.stream.starts[:-1]
+        rows = np.searchsorted(starts, times) - 1  # the last clip that began before each firing
+        is_within = (rows >= 0) & (times <= starts[rows] + self.stream.window_samples)
+        on_keyword = is_within & (self._targets[rows] != _NO_KEYWORD)
+        is_right = on_keyword & (self._targets[rows] == words.labels[steps])
+        found = len(np.unique(rows[is_right]))
+        return Counts(
+            threshold=settings.threshold,
+            found=found,
+            duplicates=is_right.sum() - found,
+            wrong_labels=(on_keyword & ~is_right).sum(),
+            strays=(~on_keyword).sum(),
+            false_alarms=len(fire(negatives, settings.threshold, timing.refractory)),
+        )
+
+    def curve(self, settings: DetectionSettings) -> list[Counts]:
+        return [self.count(settings.replace(threshold=threshold)) for threshold in THRESHOLDS]
+
+    def negative_peaks(self, settings: DetectionSettings, count: int) -> Scores:
+        """The highest scores on the negatives, a refractory period apart, the highest first."""
+        timing = Timing.of(settings, self._step)
+        scores, peaks = self._traces(timing)[1].copy(), []
+        while len(peaks) < count and scores[step := int(scores.argmax())] > 0:
+            peaks.append(scores[step])
+            scores[max(0, step - timing.refractory + 1) : step + timing.refractory] = 0
+        return np.array(peaks)
+
+    def _make_traces(self, timing: Timing) -> tuple[_Trace, Scores]:
+        words = smooth(self._on_words, timing.smoothing)
+        pause = np.full(timing.refractory, -1.0)  # so that no recording affects the next
+        negatives = [pause]
+        for probabilities in self._on_negatives:
+            negatives += [smooth(probabilities, timing.smoothing).max(axis=1), pause]
+        return _Trace(words.argmax(axis=1), words.max(axis=1)), np.concatenate(negatives)
+
+
+def _score(model: ExportedModel, chunks: Iterable[Floats | Pcm]) -> Floats:
+    return np.concatenate(list(score_recording(model, chunks)))
+
+
+def _each(recordings: Recordings | None) -> Iterator[Pcm]:
+    if recordings:
+        pcm = recordings.pcm()
+        for start, length in zip(recordings.starts, recordings.lengths, strict=True):
+            yield pcm[start : start + length]
