@@ -32,15 +32,9 @@ class PhoneInfo(Frozen):
 
 
 def describe(shell: Shell) -> PhoneInfo:
-    listing = shell.run("getprop").output
-    properties = dict(re.findall(r"^\[(.+?)\]: \[(.+)\]$", listing, re.MULTILINE))
-
     def first(*names: str) -> str:
-        """Newer names come first. getprop is asked by name only if it gave no list."""
-        values = (
-            properties.get(name, "") if properties else shell.run(f"getprop {name}").output.strip()
-            for name in names
-        )
+        """The first of these properties that is set. Older phones lack the newer names."""
+        values = (shell.run(f"getprop {name}").output.strip() for name in names)
         return next(filter(None, values), "")
 
     clusters = cpus.find_clusters(
@@ -102,9 +96,10 @@ class Phone:
         remote = self._upload(model)
         found: dict[str, Any] = {}
         if self._options.operators:
-            found["operators"] = parse_operators(self._tool.run(remote, "enable_op_profiling"))
+            found["operators"] = parse_operators(self._tool.run(remote, enable_op_profiling="true"))
         if self._options.peak_memory:
-            output = self._tool.run(remote, "report_peak_memory_footprint")
+            # It polls every 50 ms, which is longer than 50 runs of a small model.
+            output = self._tool.run(remote, report_peak_memory_footprint="true", min_secs=0.5)
             found["peak_memory_mb"] = parse_peak_memory_mb(output)
         return found
 

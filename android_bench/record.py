@@ -67,4 +67,5 @@ class LatencyRecord(Frozen):
     @property
     def conditions(self) -> tuple[str | None, ...]:
         """Costs can be compared only if these are equal. Two phones of one make will do."""
-        return (self.kind, self.product, self.chip, self.core_type, self.delegate)
+        tool = self.tool if self.kind == "phone" else None  # elsewhere only its version differs
+        return (self.kind, self.product, self.chip, self.core_type, self.delegate, tool)

@@ -48,16 +48,18 @@ class Tool:
                     "leave out --benchmark-binary to download a tool that has it."
                 )
 
-    def run(self, remote_model: str, *switches: str) -> str:
-        """The log of one round. `switches` are further flags to turn on."""
+    def run(self, remote_model: str, **extra_flags: object) -> str:
+        """The log of one round."""
         flags = {"graph": remote_model, "num_threads": 1, "num_runs": self._options.runs}
-        flags |= {"warmup_runs": WARM_UP_RUNS, **dict.fromkeys(switches, "true")}
+        flags["warmup_runs"] = WARM_UP_RUNS
         # Without these the loops also run for a second, and stop early after 150.
         limits = {"min_secs": 0, "warmup_min_secs": 0, "max_secs": 2 * self._options.timeout_s}
         flags |= {k: v for k, v in limits.items() if k in self._flags or not self._flags}
         if self._options.xnnpack is not None and "use_xnnpack" in self._flags:
             flags["use_xnnpack"] = str(self._options.xnnpack).lower()
-        command = shlex.join([self._remote, *(f"--{k}={v}" for k, v in flags.items())])
+        command = shlex.join(
+            [self._remote, *(f"--{k}={v}" for k, v in (flags | extra_flags).items())]
+        )
         script = f"{_SHOW_CPUS}; {command}; status=$?; {_SHOW_CPUS}; exit $status"
         # toybox takes the mask only as bare hex.
         pinned = f"taskset {1 << self._core:x} sh -c {shlex.quote(script)}"

@@ -52,7 +52,8 @@ def time_runs(invoke: Callable[[], None], job: dict[str, Any]) -> list[float]:
 def report_time(empty: Callable[[], None], invoke: Callable[[], None], job: dict[str, Any]) -> None:
     """Fifty runs of a small model take less time than one interruption by another process, so
     the set is repeated, and the one with the median mean is reported."""
-    sets, overheads = [], []
+    sets: list[list[float]] = []
+    overheads = []
     deadline = time.monotonic() + REPEAT_S
     while not sets or time.monotonic() < deadline:
         sets.append(time_runs(invoke, job))

@@ -51,6 +51,8 @@ def obstacle():
     missing = [package for name, package in PROGRAMS.items() if not shutil.which(name, path=PATH)]
     if missing:
         return f"the rig needs: apt-get install {' '.join(missing)}"
+    if not {0, 1} <= os.sched_getaffinity(0):
+        return "the rig needs CPUs 0 and 1, to which it really pins"
     trial = [*unshare(), "--pid", "--fork", "--mount-proc", "true"]
     if subprocess.run(trial, capture_output=True).returncode:
         return "the rig needs the right to create namespaces"

@@ -27,17 +27,17 @@ echo ready
 exec cat
 """
 PROPERTIES = """\
-[ro.product.model]: [Rig]
-[ro.soc.model]: [Made-up]
-[ro.product.cpu.abi]: [x86_64]
-[ro.product.cpu.abilist]: [x86_64]
-[ro.build.version.release]: [14]
+ro.product.model=Rig
+ro.soc.model=Made-up
+ro.product.cpu.abi=x86_64
+ro.product.cpu.abilist=x86_64
+ro.build.version.release=14
 """
 # The CPUs are made up, with cpu1 as the little one, so that code which assumes cpu0 fails.
 FILES = {
     "etc/passwd": "root:x:0:0::/:/system/bin/sh",
     "system/properties": PROPERTIES,
-    "system/bin/getprop": "#!/system/bin/sh\ncat /system/properties",
+    "system/bin/getprop": '#!/system/bin/sh\nsed -n "s/^$1=//p" /system/properties',
     "sys/class/thermal/thermal_zone0/temp": "31000",
     f"{CPUS}/online": "0-1",
     f"{CPUS}/cpu0/cpu_capacity": "1024",
