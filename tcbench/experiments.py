@@ -4,12 +4,10 @@ import hashlib
 import math
 from pathlib import Path
 
-from tcbench.presets import load_preset
+from tcbench.presets import load_features, load_preset
 from tcresnet.data.clips import Dataset
 from tcresnet.errors import InputError
-from tcresnet.features.settings import FeatureSettings, feature_preset
 from tcresnet.models.registry import model_spec
-from tcresnet.settings import read_toml
 from tcresnet.training.jobs import Entry
 from tcresnet.training.recipe import Recipe
 from tcresnet.training.runs import MODEL, Experiment, Run
@@ -32,28 +30,28 @@ def make_entry(
 ) -> Entry:
     spec = model_spec(model)
     chosen = load_preset(Recipe, "recipes", recipe or ("fine-tune" if parent else spec.recipe))
+    if parent and not recipe:
+        chosen = chosen.replace(augmentation=parent.record.experiment.recipe.augmentation)
     if not recipe:
         chosen = _fitted_to_corpus(chosen, dataset)
     if steps is not None:
         chosen = chosen.replace(steps=steps, epochs=None)
+    settings = (
+        parent.record.experiment.features if parent else load_features(features or spec.features)
+    )
+    frames = settings.frames(dataset.info.task.clip_samples)
+    if not frames:
+        raise InputError("The features' window is longer than a clip. Shorten it.")
     experiment = Experiment(
         model=model,
-        features=parent.record.experiment.features
-        if parent
-        else _features(features or spec.features),
+        features=settings,
         recipe=chosen,
         corpus=dataset.info,
         parent=parent and _digest(parent.folder / MODEL),
+        negatives=dataset.negatives.fingerprint if dataset.negatives else None,
+        context_samples=(spec.input_frames(frames) - frames) * settings.hop,
     )
-    if not experiment.input_shape[0]:
-        raise InputError("The features' window is longer than a clip. Shorten it.")
     return Entry(name or model, experiment, dataset, parent)
-
-
-def _features(name: str | Path) -> FeatureSettings:
-    if Path(name).suffix.lower() == ".toml":
-        return FeatureSettings.parse(read_toml(Path(name)), source=name)
-    return feature_preset(str(name))
 
 
 def _fitted_to_corpus(recipe: Recipe, dataset: Dataset) -> Recipe:

@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeVar
 
 from tcbench import configs  # type: ignore[attr-defined]  # setup.py maps it to configs/
 from tcresnet.errors import InputError
+from tcresnet.features.settings import FeatureSettings, feature_preset
 from tcresnet.settings import Settings, read_toml, suggestion
 
 S = TypeVar("S", bound=Settings)
@@ -18,6 +19,12 @@ def load_preset(settings: type[S], kind: Kind, name: str | Path) -> S:
     """Read `configs/<kind>/<name>.toml` or a user's file. `base = NAME` starts from another."""
     path = _locate(kind, name, Path())
     return settings.parse(_with_bases(kind, path, _MAX_BASES), source=path)
+
+
+def load_features(name: str | Path) -> FeatureSettings:
+    if Path(name).suffix.lower() == ".toml":
+        return FeatureSettings.parse(read_toml(Path(name)), source=name)
+    return feature_preset(str(name))
 
 
 def _locate(kind: Kind, name: str | Path, folder: Path) -> Path:

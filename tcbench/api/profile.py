@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import Field
 
+from tcbench.presets import load_features
 from tcresnet.data.task import Task
 from tcresnet.errors import InputError
-from tcresnet.features.settings import feature_preset
 from tcresnet.models.registry import BENCHMARK_MODELS, MODELS, build_model, model_spec
 from tcresnet.models.spec import ModelSpec
 from tcresnet.profiling import LayerProfile, ModelProfile, profile_model
@@ -36,7 +36,7 @@ def profile(
     Args:
         models: Names, `package.module:function`s or run folders; by default, the benchmark's
             models. A `Path` is always a run folder.
-        features: A feature preset to use in place of each named model's own.
+        features: A feature preset or TOML file to use in place of each named model's own.
         classes: The number of outputs of a named model; 12 by default.
         clip_seconds: The clip length for a named model; 1 by default.
         trust: A module of yours to import, for a run whose model has custom layers.
@@ -45,7 +45,7 @@ def profile(
     given = {key: value for key, value in given.items() if value is not None}
     task = _Task.parse(given, source="Cannot profile")
     if features is not None:
-        feature_preset(features)
+        load_features(features)
     if models is None:
         return _profile_benchmark(features, task)
     sources = [_find(model) for model in ([models] if isinstance(models, str | Path) else models)]
@@ -72,7 +72,7 @@ def _find(model: str | Path) -> ModelSpec | Run:
 
 
 def _profile_untrained(spec: ModelSpec, features: str | None, task: _Task) -> ModelProfile:
-    shape = feature_preset(features or spec.features).shape(task.clip_samples)
+    shape = load_features(features or spec.features).shape(task.clip_samples)
     return profile_model(build_model(spec, shape, task.classes), spec.name)
 
 

@@ -9,6 +9,7 @@ from tcbench.presets import load_preset
 from tcresnet.data.clips import Dataset, DataSource
 from tcresnet.data.load import load_dataset
 from tcresnet.data.task import Task
+from tcresnet.data.with_negatives import with_negatives
 from tcresnet.errors import InputError
 from tcresnet.evaluation.summary import ModelSummary, summarise
 from tcresnet.models.registry import PAPER_MODELS, model_spec
@@ -35,6 +36,7 @@ def train(
     task: str | Path | None = None,
     split_by: str | None = None,
     split_lists: str | Path | None = None,
+    negatives: str | Path | None = None,
     recipe: str | Path | None = None,
     features: str | Path | None = None,
     from_run: str | Path | None = None,
@@ -55,6 +57,9 @@ def train(
     if parent and features:
         raise InputError("A fine-tuned model keeps the features of its run. Leave out --features.")
     dataset = _load(data, words, task, split_by, split_lists, parent)
+    if negatives:
+        dataset = with_negatives(dataset, Path(negatives))
+    _describe(dataset)
     entries = [
         make_entry(
             model, dataset, name=name, steps=steps, recipe=recipe, features=features, parent=parent
@@ -101,13 +106,15 @@ def _load(
     changes = {"words": words, "split_by": split_by}
     resolved = resolved.replace(**{k: value for k, value in changes.items() if value is not None})
     source = {"path": data, "split_lists": split_lists, "task": resolved}
-    dataset = load_dataset(DataSource.parse(source, source="--data"))
+    return load_dataset(DataSource.parse(source, source="--data"))
+
+
+def _describe(dataset: Dataset) -> None:
     info = dataset.info
     counts = info.train_clips, info.validation_clips, info.test_clips
     log.info("%s: %d training, %d validation and %d test examples.", info.name, *counts)
     for note in dataset.notes:
         log.info("%s", note)
-    return dataset
 
 
 def _starter(workers: int | None) -> Callable[[int], Workers]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from tcresnet.data.task import Task
 from tcresnet.settings import Settings
 from tcresnet.units import PCM_FULL_SCALE, Floats, Ints, Pcm
+
+if TYPE_CHECKING:
+    from tcresnet.data.recordings import FingerprintedRecordings
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +71,7 @@ class DataSource(Settings):
     path: Path | None = None  # a folder or a CSV file; None is the embedded demo corpus
     split_lists: Path | None = None
     task: Task = Task()
+    negatives: Path | None = None  # keyword-free speech; see `with_negatives`
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,3 +84,6 @@ class Dataset:
     background: Recordings  # noise recordings of any length; there may be none
     spare_unknown: Recordings  # training speakers' other words, all of them, sampled or not
     notes: tuple[str, ...]  # what the user should know: classes made, things the corpus lacks
+    negatives: "FingerprintedRecordings | None" = (
+        None  # the training split of the keyword-free speech
+    )

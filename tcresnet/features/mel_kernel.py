@@ -28,15 +28,17 @@ class _Tables(NamedTuple):
 
 
 def supports(settings: FeatureSettings) -> bool:
-    return settings.fft_size.bit_count() == 1
+    """Whether the FFT size is even, and a product of twos and fives."""
+    return settings.fft_size % 2 == 0 and 10**12 % settings.fft_size == 0
 
 
 def mel_energies(waveforms: Floats, settings: FeatureSettings) -> Floats:
-    """Turn (clips, samples) into (clips, frames, mel bands). `fft_size` is a power of two."""
+    """Turn (clips, samples) into (clips, frames, mel bands)."""
     clips, samples = waveforms.shape
     energies = np.empty((clips, settings.frames(samples), settings.mel_bands), np.float32)
     size = settings.fft_size
-    scratch = _aligned_rows(size), _aligned_rows(size), _aligned_rows(size + settings.mel_bands)
+    ring = _aligned_rows(1 << (size - 1).bit_length())
+    scratch = ring, _aligned_rows(size), _aligned_rows(size + settings.mel_bands)
     _run(np.ascontiguousarray(waveforms), settings.hop, *_tables(settings), *scratch, energies)
     return energies
 
@@ -52,8 +54,7 @@ def _tables(settings: FeatureSettings) -> _Tables:
     window, mel, _ = matrices(settings)
     half = settings.fft_size // 2
     angles = -np.pi / half * np.arange(2 * half)
-    bits = half.bit_length() - 1
-    order = [int(f"{term:0{bits}b}"[::-1], 2) for term in range(half)]
+    order = [_place(term, half) for term in range(half)]
     used = [np.flatnonzero(band) for band in mel.T]
     spans = [(bins[0], bins[-1] + 1) if len(bins) else (0, 0) for bins in used]
     return _Tables(
@@ -64,6 +65,14 @@ def _tables(settings: FeatureSettings) -> _Tables:
         np.array(spans),
         np.ascontiguousarray(mel.T),
     )
+
+
+def _place(term: int, terms: int) -> int:
+    """The term's digits reversed, in the radices that the transform uses: fives, then twos."""
+    if terms == 1:
+        return 0
+    radix = 2 if terms % 5 else 5
+    return term % radix * (terms // radix) + _place(term // radix, terms // radix)
 
 
 @njit(cache=True, nogil=True)
@@ -79,7 +88,7 @@ def _run(
             fresh = max(start, start - hop + length) if frame else 0
             _interleave(waveforms, first, lanes, fresh, start + length, ring)
             for i in range(length):
-                store(work, i, load(ring, (start + i) & (size - 1)) * spread(window[i]))
+                store(work, i, load(ring, (start + i) & (len(ring) - 1)) * spread(window[i]))
             for i in range(length, size):
                 store(work, i, spread(0.0))
             _complex_fft(work, cosines, sines)
@@ -106,6 +115,13 @@ def _interleave(
 
 
 @njit(inline="always")
+def _sum_and_difference(work: Floats, first: int, second: int) -> tuple[Any, Any, Any, Any]:
+    ar, ai = load(work, 2 * first), load(work, 2 * first + 1)
+    br, bi = load(work, 2 * second), load(work, 2 * second + 1)
+    return ar + br, ai + bi, ar - br, ai - bi
+
+
+@njit(inline="always")
 def _store_turned(work: Floats, term: int, re: Any, im: Any, cosine: float, sine: float) -> None:
     store(work, 2 * term, re * spread(cosine) - im * spread(sine))
     store(work, 2 * term + 1, re * spread(sine) + im * spread(cosine))
@@ -113,9 +129,12 @@ def _store_turned(work: Floats, term: int, re: Any, im: Any, cosine: float, sine
 
 @njit
 def _complex_fft(work: Floats, cosines: Floats, sines: Floats) -> None:
-    """Decimation in frequency, two radix-2 stages a pass; the result is in bit-reversed order."""
+    """Decimation in frequency, two radix-2 stages a pass; `_place` gives the result's order."""
     terms = len(work) // 2
     span, stride = terms, 2
+    while span % 5 == 0:
+        _radix_5_pass(work, span, stride, cosines, sines)
+        span, stride = span // 5, stride * 5
     while span >= 4:
         quarter = span // 4
         for offset in range(quarter):
@@ -125,12 +144,8 @@ def _complex_fft(work: Floats, cosines: Floats, sines: Floats) -> None:
             a = offset
             while a < terms:
                 b, c, d = a + quarter, a + 2 * quarter, a + 3 * quarter
-                ar, ai = load(work, 2 * a), load(work, 2 * a + 1)
-                br, bi = load(work, 2 * b), load(work, 2 * b + 1)
-                cr, ci = load(work, 2 * c), load(work, 2 * c + 1)
-                dr, di = load(work, 2 * d), load(work, 2 * d + 1)
-                pr, pi, mr, mi = ar + cr, ai + ci, ar - cr, ai - ci
-                qr, qi, nr, ni = br + dr, bi + di, br - dr, bi - di
+                pr, pi, mr, mi = _sum_and_difference(work, a, c)
+                qr, qi, nr, ni = _sum_and_difference(work, b, d)
                 store(work, 2 * a, pr + qr)
                 store(work, 2 * a + 1, pi + qi)
                 _store_turned(work, b, pr - qr, pi - qi, c2, s2)
@@ -144,6 +159,28 @@ def _complex_fft(work: Floats, cosines: Floats, sines: Floats) -> None:
                 upper, lower = load(work, row), load(work, row + 2)
                 store(work, row, upper + lower)
                 store(work, row + 2, upper - lower)
+
+
+@njit
+def _radix_5_pass(work: Floats, span: int, stride: int, cosines: Floats, sines: Floats) -> None:
+    fifth, turn = span // 5, len(work) // 5
+    c1, c2 = spread(cosines[turn]), spread(cosines[2 * turn])
+    s1, s2 = spread(sines[turn]), spread(sines[2 * turn])
+    for offset in range(fifth):
+        for a in range(offset, len(work) // 2, span):
+            b, c, d, e = a + fifth, a + 2 * fifth, a + 3 * fifth, a + 4 * fifth
+            ar, ai = load(work, 2 * a), load(work, 2 * a + 1)
+            pr, pi, mr, mi = _sum_and_difference(work, b, e)
+            qr, qi, nr, ni = _sum_and_difference(work, c, d)
+            store(work, 2 * a, ar + pr + qr)
+            store(work, 2 * a + 1, ai + pi + qi)
+            for k, cp, cq, sm, sn in ((1, c1, c2, s1, s2), (2, c2, c1, s2, spread(0.0) - s1)):
+                re, im = ar + pr * cp + qr * cq, ai + pi * cp + qi * cq
+                odd_r, odd_i = mr * sm + nr * sn, mi * sm + ni * sn
+                up, down = k * offset * stride, (5 - k) * offset * stride
+                _store_turned(work, a + k * fifth, re - odd_i, im + odd_r, cosines[up], sines[up])
+                term = a + (5 - k) * fifth
+                _store_turned(work, term, re + odd_i, im - odd_r, cosines[down], sines[down])
 
 
 @njit

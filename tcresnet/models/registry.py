@@ -1,7 +1,10 @@
 """Every model by name. Looking one up imports no TensorFlow; building it does."""
 
 import importlib
+import math
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from tcresnet.errors import InputError
@@ -34,6 +37,22 @@ _bc_resnet = partial(_spec, "BC-ResNet", "bc_resnet.bc_resnet", "log-mel-40")
 _tenet = partial(_spec, "TENet", "tenet.tenet", "mfcc-40", "tenet")
 
 
+def _causal(name: str, widths: tuple[int, ...]) -> ModelSpec:
+    """A TC-ResNet that never pads time. Its head averages at least `_CAUSAL_STEPS` steps."""
+    reach, stride = 3, 1
+    for before, width in pairwise(widths):
+        reach += 8 * stride
+        stride *= 1 if width == before else 2
+        reach += 8 * stride
+
+    def input_frames(clip_frames: int) -> int:
+        steps = max(_CAUSAL_STEPS, math.ceil((clip_frames - reach) / stride) + 1)
+        return reach + stride * (steps - 1)
+
+    spec = _tc_resnet(f"{name}-stream", widths=widths, padding="valid")
+    return replace(spec, recipe="tc-resnet-stream", input_frames=input_frames)
+
+
 def _study(family: str, scales: tuple[float, ...], **preset: bool) -> list[ModelSpec]:
     stem = family.lower()
     function = f"study.{stem.replace('-', '_')}"
@@ -42,6 +61,14 @@ def _study(family: str, scales: tuple[float, ...], **preset: bool) -> list[Model
     return [spec(f"{stem}-x{scale:g}{suffix}", scale=scale, **preset) for scale in scales]
 
 
+_TC_RESNET_WIDTHS = {
+    "tc-resnet8": (16, 24, 32, 48),
+    "tc-resnet8-1.5": (24, 36, 48, 72),
+    "tc-resnet14": (16, 24, 24, 32, 32, 48, 48),
+    "tc-resnet14-1.5": (24, 36, 36, 48, 48, 72, 72),
+}
+_CAUSAL_STEPS = 4
+_CAUSAL = [_causal(name, widths) for name, widths in _TC_RESNET_WIDTHS.items()]
 _PAPER = [
     _spec("CNN-1/2", "cnn.cnn_1", "mfcc-40-20ms", "cnn-1", "cnn-1"),
     _spec("CNN-1/2", "cnn.cnn_2", "mfcc-40-20ms", "cnn-2", "cnn-2"),
@@ -52,10 +79,7 @@ _PAPER = [
     _res8("res8", width=45, pool_stride=1),
     _res15("res15-narrow", width=19),
     _res15("res15", width=45),
-    _tc_resnet("tc-resnet8", widths=(16, 24, 32, 48)),
-    _tc_resnet("tc-resnet8-1.5", widths=(24, 36, 48, 72)),
-    _tc_resnet("tc-resnet14", widths=(16, 24, 24, 32, 32, 48, 48)),
-    _tc_resnet("tc-resnet14-1.5", widths=(24, 36, 36, 48, 48, 72, 72)),
+    *(_tc_resnet(name, widths=widths) for name, widths in _TC_RESNET_WIDTHS.items()),
     _resnet_2d("2d-resnet8", pool=False),
     _resnet_2d("2d-resnet8-pool", pool=True),
 ]
@@ -80,9 +104,10 @@ _STUDY = [
     *_study("CNN14", (0.25, 0.5), shallow=True),
 ]
 
-MODELS = {spec.name: spec for spec in _PAPER + _LATER + _STUDY}
+MODELS = {spec.name: spec for spec in _PAPER + _LATER + _CAUSAL + _STUDY}
 PAPER_MODELS = tuple(spec.name for spec in _PAPER)
 BENCHMARK_MODELS = tuple(spec.name for spec in _PAPER + _LATER)
+CAUSAL_MODELS = tuple(spec.name for spec in _CAUSAL)
 STUDY_MODELS = tuple(spec.name for spec in _STUDY)
 
 
@@ -97,9 +122,12 @@ def model_spec(name: str) -> ModelSpec:
 
 
 def build_model(spec: ModelSpec, shape: tuple[int, int], classes: int) -> "keras.Model":
-    """A new functional model from (batch, frames, channels) to (batch, classes) logits."""
+    """A new functional model from (batch, frames, channels) to (batch, classes) logits.
+
+    `shape` is that of a clip's features; a causal model's input has more frames.
+    """
     try:
-        return spec.build(shape, classes)
+        return spec.build((spec.input_frames(shape[0]), shape[1]), classes)
     except ValueError as error:
         # This is how Keras reports a kernel or a pool that is larger than its input.
         if isinstance(error, InputError) or "would be zero or negative" not in str(error):

@@ -18,3 +18,5 @@ class ModelSpec:
     build: Builder
     features: str = "mfcc-40"  # a key of FEATURE_PRESETS
     recipe: str = "tc-resnet"  # a file in configs/recipes
+    # A causal model needs more frames than a clip has: those before it in the stream.
+    input_frames: Callable[[int], int] = int

@@ -9,37 +9,44 @@ from tcresnet.backend import keras
 from tcresnet.models.blocks import Tensor, as_image, conv, global_average, relu
 
 
-def tc_resnet(shape: tuple[int, int], classes: int, *, widths: Sequence[int]) -> keras.Model:
+def tc_resnet(
+    shape: tuple[int, int], classes: int, *, widths: Sequence[int], padding: str = "same"
+) -> keras.Model:
+    """With "valid" padding the model is causal, and can be exported as a streaming step."""
     features = keras.Input(shape, name="features")
-    x = relu(_conv_bn(features, widths[0], 3, 1, "stem"), "stem")
-    return keras.Model(features, _blocks_and_head(x, widths[1:], 9, classes))
+    x = relu(_conv_bn(features, widths[0], 3, 1, padding, "stem"), "stem")
+    return keras.Model(features, _blocks_and_head(x, widths[1:], 9, padding, classes))
 
 
 def resnet_2d(shape: tuple[int, int], classes: int, *, pool: bool) -> keras.Model:
     features = keras.Input(shape, name="features")
-    x = relu(_conv_bn(as_image(features), 23, 3, 1, "stem"), "stem")
+    x = relu(_conv_bn(as_image(features), 23, 3, 1, "same", "stem"), "stem")
     if pool:
         x = keras.layers.AveragePooling2D(4, name="stem_pool")(x)
-    return keras.Model(features, _blocks_and_head(x, (24, 32, 48), 3, classes))
+    return keras.Model(features, _blocks_and_head(x, (24, 32, 48), 3, "same", classes))
 
 
-def _blocks_and_head(x: Tensor, widths: Sequence[int], size: int, classes: int) -> Tensor:
+def _blocks_and_head(
+    x: Tensor, widths: Sequence[int], size: int, padding: str, classes: int
+) -> Tensor:
     for index, width in enumerate(widths, start=1):
-        x = _block(x, width, size, f"block{index}")
+        x = _block(x, width, size, padding, f"block{index}")
     x = keras.layers.Dropout(0.5, name="dropout")(global_average(x))
     return keras.layers.Dense(classes, use_bias=False, name="logits")(x)
 
 
-def _block(x: Tensor, width: int, size: int, name: str) -> Tensor:
-    shortcut, stride = x, 1
-    if width != x.shape[-1]:
-        stride = 2
-        shortcut = relu(_conv_bn(x, width, 1, stride, f"{name}_shortcut"), f"{name}_shortcut")
-    x = relu(_conv_bn(x, width, size, stride, f"{name}_a"), f"{name}_a")
-    x = _conv_bn(x, width, size, 1, f"{name}_b")
+def _block(x: Tensor, width: int, size: int, padding: str, name: str) -> Tensor:
+    shortcut, stride = x, 1 if width == x.shape[-1] else 2
+    if padding == "valid":  # keep the newest steps, which the branch ends on
+        shortcut = keras.layers.Cropping1D(((size - 1) * (1 + stride), 0), name=f"{name}_crop")(x)
+    if stride == 2:
+        shortcut = _conv_bn(shortcut, width, 1, stride, padding, f"{name}_shortcut")
+        shortcut = relu(shortcut, f"{name}_shortcut")
+    x = relu(_conv_bn(x, width, size, stride, padding, f"{name}_a"), f"{name}_a")
+    x = _conv_bn(x, width, size, 1, padding, f"{name}_b")
     return relu(keras.layers.Add(name=f"{name}_add")([x, shortcut]), name)
 
 
-def _conv_bn(x: Tensor, width: int, size: int, stride: int, name: str) -> Tensor:
-    x = conv(x, width, size, stride, name)
+def _conv_bn(x: Tensor, width: int, size: int, stride: int, padding: str, name: str) -> Tensor:
+    x = conv(x, width, size, stride, name, padding=padding)
     return keras.layers.BatchNormalization(momentum=0.997, name=f"{name}_bn")(x)

@@ -9,9 +9,16 @@ from tcresnet.training.recipe import Augmentation
 from tcresnet.units import Floats, Ints, to_samples
 
 
-def shifted(clips: Recordings, rows: Ints, settings: Augmentation, random: Generator) -> Track:
-    limit = to_samples(settings.shift_seconds)
-    return Track.of(clips, rows, random.integers(-limit, limit, len(rows), endpoint=True))
+def shifted(
+    clips: Recordings, rows: Ints, context: int, settings: Augmentation, random: Generator
+) -> Track:
+    """The clips, each about `context` samples into its waveform."""
+    limit, decibels = to_samples(settings.shift_seconds), settings.gain_decibels
+    shifts = random.integers(-limit, limit, len(rows), endpoint=True)
+    track = Track.of(clips, rows, context + shifts)
+    if decibels:
+        return track.scaled(10 ** (random.uniform(-decibels, decibels, len(rows)) / 20))
+    return track
 
 
 def crops(recordings: Recordings, rows: Ints, samples: int, random: Generator) -> Track:

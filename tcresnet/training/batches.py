@@ -3,19 +3,21 @@
 So models with the same seed see the same audio, and a run resumes without a stored generator.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from tcresnet.data.clips import Dataset
+from tcresnet.data.clips import Dataset, Recordings
 from tcresnet.features.batch import features_by_block
 from tcresnet.training import augment
 from tcresnet.training.mixing import Mixer, Track
+from tcresnet.training.negatives import NegativeMaker
 from tcresnet.training.runs import Experiment
 from tcresnet.units import Floats, Ints
 
 # Independent streams of one seed: turning one kind of augmentation on leaves the others alone.
-_ORDER, _AUDIO, _MASKS = range(3)
+_ORDER, _AUDIO, _MASKS, _NEGATIVES = range(4)
 
 
 class Batch(NamedTuple):
@@ -25,11 +27,15 @@ class Batch(NamedTuple):
 
 class Batches:
     def __init__(self, dataset: Dataset, experiment: Experiment, seed: int) -> None:
+        if bool(experiment.negatives) != bool(dataset.negatives):
+            raise ValueError("The dataset lacks the experiment's negatives: see `with_negatives`.")
         self._dataset = dataset
         self._experiment = experiment
         self._recipe = experiment.recipe
         self._seed = seed
         self._mixer = Mixer()
+        clip = experiment.corpus.task.clip_samples
+        self._negatives = NegativeMaker(dataset, self._mixer, clip, experiment.context_samples)
         self._orders: dict[int, Ints] = {}
 
     def __getitem__(self, step: int) -> Batch:
@@ -44,13 +50,23 @@ class Batches:
         """The audio of a step, not yet mixed, and its targets."""
         dataset, settings = self._dataset, self._recipe.augmentation
         rows, random = self._rows(step), self._random(_AUDIO, step)
-        tracks = [augment.shifted(dataset.train, rows, settings, random)]
+        context, targets = self._experiment.context_samples, dataset.train.targets[rows]
+        tracks = [augment.shifted(dataset.train, rows, context, settings, random)]
+        other = self._random(_NEGATIVES, step)
+        if context:
+            probability = settings.lead_in_probability
+            tracks += self._negatives.lead_in(tracks[0].offsets, probability, other)
+        negatives, their_targets = self._negatives.make(settings.negatives, len(rows), other)
+        if negatives:
+            is_kept = np.arange(len(rows)) >= len(their_targets)
+            tracks = [track.scaled(is_kept) for track in tracks] + negatives
+            targets[~is_kept] = their_targets
         if len(dataset.background):
             samples = self._experiment.input_samples
             tracks.append(
                 augment.background_noise(dataset.background, len(rows), samples, settings, random)
             )
-        return tracks, dataset.train.targets[rows]
+        return tracks, targets
 
     def _features(self, tracks: list[Track]) -> Floats:
         samples = self._experiment.input_samples
@@ -81,3 +97,22 @@ class Batches:
 
     def _random(self, stream: int, index: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, stream, index])
+
+
+def held_out_features(clips: Recordings, experiment: Experiment) -> Floats:
+    """What the model is given for validation or test clips."""
+    samples = experiment.corpus.task.clip_samples
+    return plain_features(lambda rows: clips.take(rows).waveforms(samples), len(clips), experiment)
+
+
+def plain_features(
+    waveforms_of: Callable[[slice], Floats], clips: int, experiment: Experiment
+) -> Floats:
+    """The features of clips with no augmentation. A causal model hears silence before each."""
+    before = [(0, 0), (experiment.context_samples, 0)]
+    return features_by_block(
+        lambda rows: np.pad(waveforms_of(rows), before),
+        clips,
+        experiment.input_samples,
+        experiment.features,
+    )

@@ -29,6 +29,24 @@ class Track(NamedTuple):
     def scaled(self, gains: Floats | np.ndarray) -> "Track":
         return self._replace(gains=(self.gains * gains).astype(np.float32))
 
+    def ending_at(self, ends: Ints) -> "Track":
+        """Silent from these places in the waveform on."""
+        return self._replace(lengths=np.clip(ends - self.offsets, 0, self.lengths))
+
+    def starting_at(self, begins: Ints) -> "Track":
+        """Silent before these places in the waveform."""
+        cut = np.clip(begins - self.offsets, 0, self.lengths)
+        return Track(
+            self.bank, self.starts + cut, self.lengths - cut, self.offsets + cut, self.gains
+        )
+
+    def at_row(self, row: int, rows: int) -> "Track":
+        """As part of a batch of `rows`, in whose other rows it is silent."""
+        columns = [np.zeros(rows, column.dtype) for column in self[1:]]
+        for whole, part in zip(columns, self[1:], strict=True):
+            whole[row : row + len(part)] = part
+        return Track(self.bank, *columns)
+
 
 class Mixer:
     """Sums tracks and clips the result to -1..1."""
@@ -39,10 +57,34 @@ class Mixer:
     def mix(self, tracks: Sequence[Track], rows: slice, samples: int) -> Floats:
         waveforms = np.zeros((len(tracks[0].starts[rows]), samples), np.float32)
         for bank, *spans in tracks:
-            if bank not in self._banks:
-                self._banks[bank] = np.asarray(np.load(bank, mmap_mode="r"))
-            _add(waveforms, self._banks[bank], *(column[rows] for column in spans))
+            _add(waveforms, self._pcm(bank), *(column[rows] for column in spans))
         return np.clip(waveforms, -1, 1, out=waveforms)
+
+    def energy_points(self, recordings: Recordings, rows: Ints, shares: np.ndarray) -> Ints:
+        """How many samples of each recording hold that share of its energy."""
+        spans = recordings.starts[rows], recordings.lengths[rows]
+        return np.asarray(_energy_points(self._pcm(recordings.bank), *spans, shares))
+
+    def _pcm(self, bank: Path) -> Pcm:
+        if bank not in self._banks:
+            self._banks[bank] = np.asarray(np.load(bank, mmap_mode="r"))
+        return self._banks[bank]
+
+
+@njit(cache=True, nogil=True)
+def _energy_points(pcm: Pcm, starts: Ints, lengths: Ints, shares: np.ndarray) -> Ints:
+    points = np.zeros(len(starts), np.int64)
+    for row in range(len(starts)):
+        clip = pcm[starts[row] : starts[row] + lengths[row]]
+        total = 0
+        for sample in range(len(clip)):
+            total += np.int64(clip[sample]) ** 2
+        left, point = int(total * shares[row]), 0
+        while left > 0 and point < len(clip):
+            left -= np.int64(clip[point]) ** 2
+            point += 1
+        points[row] = point
+    return points
 
 
 @njit(cache=True, nogil=True)

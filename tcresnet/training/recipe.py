@@ -11,16 +11,36 @@ from tcresnet.units import Seconds
 MAX_STEPS = 10_000_000
 
 
+class NegativeShares(Settings):
+    """The shares of each batch that hold no keyword. A kind whose audio is missing is left out."""
+
+    speech: float = Field(0.2, ge=0)  # crops of --negatives
+    fragments: float = Field(0.0, ge=0)  # the same, cut short by a pause
+    cut_off_words: float = Field(0.0, ge=0)
+    joined_words: float = Field(0.0, ge=0)
+    noise: float = Field(0.0, ge=0)
+
+    @model_validator(mode="after")
+    def _check_total(self) -> Self:
+        if sum(share for _, share in self) > 0.9:
+            raise ValueError("the shares must add up to at most 0.9")
+        return self
+
+
 class Augmentation(Settings):
     """What is done to each training clip, drawn afresh every step."""
 
     shift_seconds: Seconds = Field(0.1, ge=0, le=5)
+    gain_decibels: float = Field(0.0, ge=0, le=40)  # either way
     noise_probability: float = Field(0.8, ge=0, le=1)
     noise_gain: float = Field(0.1, ge=0, le=10)
     time_masks: int = Field(0, ge=0, le=10)
     time_mask_frames: int = Field(20, ge=1, le=1000)
     channel_masks: int = Field(0, ge=0, le=10)
     channel_mask_width: int = Field(5, ge=1, le=1000)
+    # Of other audio, rather than silence, before the clip. Only a causal model hears it.
+    lead_in_probability: float = Field(0.5, ge=0, le=1)
+    negatives: NegativeShares = NegativeShares()
 
 
 class Schedule(Settings):

@@ -33,10 +33,12 @@ class Experiment(Settings):
     recipe: Recipe
     corpus: CorpusInfo
     parent: str | None = None  # the SHA-256 of the model that it was fine-tuned from
+    negatives: str | None = None  # the fingerprint of the keyword-free speech
+    context_samples: int = 0  # what a causal model hears before the clip
 
     @property
     def input_samples(self) -> int:
-        return self.corpus.task.clip_samples
+        return self.context_samples + self.corpus.task.clip_samples
 
     @property
     def input_shape(self) -> tuple[int, int]:

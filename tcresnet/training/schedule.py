@@ -15,7 +15,8 @@ def batch_key(experiment: Experiment) -> object:
     """Experiments with equal keys get equal batches from a seed."""
     recipe = experiment.recipe
     drawing = recipe.batch_size, recipe.class_balance, recipe.augmentation
-    return experiment.corpus.fingerprint, experiment.features, experiment.input_samples, drawing
+    audio = experiment.corpus.fingerprint, experiment.negatives
+    return audio, experiment.features, experiment.input_samples, drawing
 
 
 def group_jobs(jobs: Sequence[Job], workers: int) -> list[Group]:

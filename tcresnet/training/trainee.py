@@ -9,10 +9,9 @@ import numpy as np
 
 from tcresnet.data.clips import Clips
 from tcresnet.evaluation.noisy_silence import with_noise_as_silence
-from tcresnet.features.batch import batch_features
 from tcresnet.files import atomic_path
 from tcresnet.training import runs
-from tcresnet.training.batches import Batch
+from tcresnet.training.batches import Batch, plain_features
 from tcresnet.training.checkpoint import CHECKPOINT, Checkpoint, load_checkpoint
 from tcresnet.training.jobs import Advance, Job
 from tcresnet.training.trainer import Trainer
@@ -116,10 +115,10 @@ class Trainee:
         dataset, experiment = self._dataset, self._experiment
         scores = {"test": self._trainer.probabilities(self._features_of(dataset.test))}
         noisy = with_noise_as_silence(
-            dataset.test, dataset.background, dataset.info.labels, experiment.input_samples
+            dataset.test, dataset.background, dataset.info.labels, dataset.info.task.clip_samples
         )
         if noisy:
-            features = batch_features(noisy.waveforms, experiment.features)
+            features = plain_features(noisy.waveforms.__getitem__, len(noisy.rows), experiment)
             scores["test_noisy_silence"] = scores["test"].copy()
             scores["test_noisy_silence"][noisy.rows] = self._trainer.probabilities(features)
         return scores

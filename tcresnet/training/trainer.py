@@ -27,7 +27,8 @@ def seeded_model(experiment: Experiment, seed: int) -> keras.Model:
     with _SEEDING:
         keras.utils.set_random_seed(seed)
         spec = model_spec(experiment.model)
-        return build_model(spec, experiment.input_shape, len(experiment.corpus.labels))
+        clip_shape = experiment.features.shape(experiment.corpus.task.clip_samples)
+        return build_model(spec, clip_shape, len(experiment.corpus.labels))
 
 
 def batch_norm_momentum(published: float, steps: int) -> float:

@@ -11,8 +11,7 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from tcresnet.data.clips import Clips
-from tcresnet.features.batch import clip_features
-from tcresnet.training.batches import Batches
+from tcresnet.training.batches import Batches, held_out_features
 from tcresnet.training.jobs import Advance, Entry, Job
 from tcresnet.training.schedule import MAX_GROUP
 from tcresnet.training.trainee import Trainee
@@ -67,6 +66,5 @@ def _held_out_features(entry: Entry, clips: Clips) -> Floats:
         _kept.features_key, _kept.features = key, {}
     is_test = clips is entry.dataset.test
     if is_test not in _kept.features:
-        features = clip_features(clips, experiment.features, experiment.input_samples)
-        _kept.features[is_test] = features
+        _kept.features[is_test] = held_out_features(clips, experiment)
     return _kept.features[is_test]
