@@ -10,11 +10,11 @@ import numpy as np
 from deploy.check import check, generated_clips, model_features
 from deploy.convert import convert
 from deploy.metadata import Metadata, StreamingLayout
+from deploy.own_corpus import own_dataset
 from deploy.records import ExportRecord, Variant, exports_folder, sha256
 from deploy.runtime import ExportedModel
 from tcresnet.backend import keras
-from tcresnet.data.clips import Clips, Dataset
-from tcresnet.data.load import load_dataset
+from tcresnet.data.clips import Clips
 from tcresnet.errors import InputError
 from tcresnet.features.settings import FeatureSettings
 from tcresnet.files import write_atomically
@@ -104,20 +104,6 @@ def describe(
         "streaming": StreamingLayout.of(features, input_samples) if variant.streaming else None,
     }
     return Metadata.parse(values, source=f"Cannot export {name}")
-
-
-def own_dataset(run: Run, data: Path | None) -> Dataset:
-    """The corpus that the run was trained on, where it was then or at `data`. Never another."""
-    source, corpus = run.record.source, run.record.experiment.corpus
-    cure = f"Give the run's corpus ({corpus.name}) with --data."
-    try:
-        dataset = load_dataset(source.replace(path=data) if data else source)
-    except InputError as error:
-        raise InputError(f"The run's corpus cannot be read: {error} {cure}") from error
-    if dataset.info.fingerprint != corpus.fingerprint:
-        where = dataset.source.path or "The demo corpus"
-        raise InputError(f"{where} is not the corpus that this run was trained on. {cure}")
-    return dataset
 
 
 def _spread(clips: Clips, count: int, samples: int) -> Floats:

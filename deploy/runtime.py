@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from deploy import flatbuffer
 from deploy.metadata import METADATA_NAME, Metadata
+from tcresnet.audio import MAX_PEAK
 from tcresnet.chatter import silenced
 from tcresnet.errors import InputError
 from tcresnet.features.extract import extract
@@ -31,6 +32,8 @@ def as_float(audio: Floats | Pcm) -> Floats:
         return audio.astype(np.float32) / np.float32(PCM_FULL_SCALE)
     if audio.dtype.kind != "f":
         raise InputError(f"Audio must be int16, or floats at full scale 1; got {audio.dtype}.")
+    if not (peak := np.abs(audio).max(initial=0)) <= MAX_PEAK:
+        raise InputError(f"The audio's samples reach {peak:,.0f}, but full scale is 1. Scale them.")
     return audio.astype(np.float32, copy=False)
 
 

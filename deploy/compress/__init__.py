@@ -1,0 +1,1 @@
+"""Quantisation-aware training, pruning and clustering, with tensorflow-model-optimization."""

@@ -1,0 +1,22 @@
+"""Finds the corpus that a run was trained on."""
+
+from pathlib import Path
+
+from tcresnet.data.clips import Dataset
+from tcresnet.data.load import load_dataset
+from tcresnet.errors import InputError
+from tcresnet.training.runs import Run
+
+
+def own_dataset(run: Run, data: Path | None) -> Dataset:
+    """The corpus that the run was trained on, where it was then or at `data`. Never another."""
+    source, corpus = run.record.source, run.record.experiment.corpus
+    cure = f"Give the run's corpus ({corpus.name}) with --data."
+    try:
+        dataset = load_dataset(source.replace(path=data) if data else source)
+    except InputError as error:
+        raise InputError(f"The run's corpus cannot be read: {error} {cure}") from error
+    if dataset.info.fingerprint != corpus.fingerprint:
+        where = dataset.source.path or "The demo corpus"
+        raise InputError(f"{where} is not the corpus that this run was trained on. {cure}")
+    return dataset

@@ -1,0 +1,31 @@
+"""`tcbench compress`"""
+
+from typing import Any
+
+import click
+
+import tcbench
+from tcbench.cli.output import json_option
+from tcbench.cli.train import ACCURACY_COLUMNS, show_summaries
+
+
+@click.command()
+@click.argument("run")
+@click.option("--method", required=True, type=click.Choice(["qat", "prune", "cluster"]))
+@click.option("--out", required=True, metavar="DIR", help="Where the new run is stored.")
+@click.option(
+    "--sparsity", type=int, metavar="PERCENT", help="Of each kernel, for prune.  [default: 50]"
+)
+@click.option("--clusters", type=int, help="Values in each kernel, for cluster.  [default: 16]")
+@click.option("--steps", type=int, help="Of fine-tuning.  [default: a tenth of the run's]")
+@click.option("--data", metavar="DIR", help="The run's corpus, if it has moved.")
+@click.option("--trust", metavar="MODULE", help="The module of your own model.")
+@json_option
+def compress(as_json: bool, **options: Any) -> None:
+    """Fine-tune a run for int8 (qat), or with pruned or clustered weights.
+
+    RUN is OUT/<model>/seed-NN, or OUT/<model> for its best seed. The result is a run like any
+    other: export it for its size, and time it with device-latency.
+    """
+    note = "This is the float model's accuracy. `tcbench export` scores and sizes each file."
+    show_summaries([tcbench.compress(**options)], ACCURACY_COLUMNS, as_json=as_json, note=note)
