@@ -26,7 +26,7 @@ _OPTIONS = [
         help="What to hold out of a corpus that has no splits.  [default: speaker]",
     ),
     click.option("--split-lists", metavar="DIR", help="Use these train, valid and test lists."),
-    click.option("--negatives", metavar="DIR", help="Speech without keywords, to mix into unknown."),
+    click.option("--negatives", metavar="DIR", help="Keyword-free speech, to mix into unknown."),
     click.option("--recipe", metavar="NAME|TOML", help="Instead of each model's own recipe."),
     click.option("--features", metavar="NAME|TOML", help="Instead of each model's own features."),
     click.option("--from", "from_run", metavar="RUN", help="Fine-tune this trained run."),

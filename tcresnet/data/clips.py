@@ -85,5 +85,5 @@ class Dataset:
     spare_unknown: Recordings  # training speakers' other words, all of them, sampled or not
     notes: tuple[str, ...]  # what the user should know: classes made, things the corpus lacks
     negatives: "FingerprintedRecordings | None" = (
-        None  # the training split of the keyword-free speech
+        None  # keyword-free training speech
     )

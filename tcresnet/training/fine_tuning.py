@@ -8,7 +8,7 @@ from tcresnet.training.runs import Experiment, Run
 
 
 def inherit_weights(model: keras.Model, experiment: Experiment, parent: Run) -> None:
-    """Copy a run's weights. In the classifier, the last layer with any, new classes start afresh."""
+    """Copy a run's weights. In the classifier, the last layer with any, new classes start anew."""
     # The user named this model, so its module is one that they trust.
     module, is_own, _ = experiment.model.partition(":")
     (*body, head), (*trained_body, trained_head) = (

@@ -56,8 +56,10 @@ class Mixer:
 
     def mix(self, tracks: Sequence[Track], rows: slice, samples: int) -> Floats:
         waveforms = np.zeros((len(tracks[0].starts[rows]), samples), np.float32)
-        for bank, *spans in tracks:
-            _add(waveforms, self._pcm(bank), *(column[rows] for column in spans))
+        for bank, starts, lengths, offsets, gains in tracks:
+            _add(
+                waveforms, self._pcm(bank), starts[rows], lengths[rows], offsets[rows], gains[rows]
+            )
         return np.clip(waveforms, -1, 1, out=waveforms)
 
     def energy_points(self, recordings: Recordings, rows: Ints, shares: np.ndarray) -> Ints:

@@ -1,4 +1,4 @@
-"""How far a sweep is and how long it has left: a bar on a terminal, a line now and then in a log."""
+"""How far a sweep is, and its time left: a bar on a terminal, a line now and then in a log."""
 
 import logging
 import time

@@ -45,7 +45,7 @@ class Trainee:
         return min((self.step // interval + 1) * interval, self._experiment.steps)
 
     def train_on(self, batches: Sequence[Batch], batch_seconds: Seconds) -> None:
-        """Take steps, at most to the next validation. Adds this job's share of the batches' time."""
+        """Take steps, at most to the next validation. `batch_seconds` is this job's share."""
         started, validation = time.perf_counter(), self.next_validation
         self._trainer.train(batches, self.step)
         self.step += len(batches)

@@ -1,4 +1,4 @@
-"""A compiled training step for one experiment. A worker builds it once and uses it for all seeds."""
+"""A compiled training step for one experiment. A worker builds it once, for all seeds."""
 
 import threading
 from collections.abc import Sequence

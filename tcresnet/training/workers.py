@@ -29,6 +29,10 @@ WORKER_ENVIRONMENT = {
     "TF_NUM_INTEROP_THREADS": "1",
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",
     "XLA_FLAGS": f"--xla_cpu_prefer_vector_width=512 {os.environ.get('XLA_FLAGS', '')}",
+    # glibc would hand each step's arrays back to the kernel, and fault them in again next step.
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
     # loky would take the pages of the shared audio for a leak, and restart the worker.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
 }
