@@ -9,6 +9,7 @@ import numpy as np
 
 from deploy.check import check, generated_clips, model_features
 from deploy.convert import convert
+from deploy.detection.tuning import Target, tune
 from deploy.metadata import Metadata, StreamingLayout
 from deploy.own_corpus import own_dataset
 from deploy.records import ExportRecord, Variant, exports_folder, sha256
@@ -30,9 +31,16 @@ log = logging.getLogger(__name__)
 
 
 def export_run(
-    run: Run, variant: Variant, *, data: Path | None = None, trust: str | None = None
+    run: Run,
+    variant: Variant,
+    *,
+    data: Path | None = None,
+    negatives: Path | None = None,
+    false_alarms_per_hour: float | None = None,
+    trust: str | None = None,
 ) -> ExportRecord:
     """`data` is where the run's corpus has moved to; `trust` names a module with custom layers."""
+    target = Target.of(run, negatives, false_alarms_per_hour)
     model = run.load_model(trust=trust)
     experiment = run.record.experiment
     corpus, samples = experiment.corpus, experiment.corpus.task.clip_samples
@@ -44,7 +52,7 @@ def export_run(
     try:
         dataset = own_dataset(run, data)
     except InputError as error:
-        if data or is_int8:
+        if data or is_int8 or negatives or false_alarms_per_hour:
             raise
         log.warning("%s Without it, the export's accuracy is left out.", error)
         dataset = None
@@ -56,6 +64,8 @@ def export_run(
     file = ExportedModel(converted.content)
     if dataset:
         max_error = check(file, model, _spread(dataset.validation, CHECKED_CLIPS, samples))
+        converted = converted._replace(content=tune(converted.content, dataset, target))
+        file = ExportedModel(converted.content)
     else:
         max_error = check(file, model, generated_clips(GENERATED_CLIPS, samples))
     scores = _test_scores(file, run, dataset.test) if dataset else {}
@@ -77,6 +87,7 @@ def export_run(
         front_end_macs=converted.front_end_macs,
         checked_on="validation" if dataset else "generated",
         max_logit_error=max_error,
+        detection=file.metadata.detection,
         **scores,
     )
     record.write_json(path.with_suffix(".json"))

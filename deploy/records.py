@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from deploy.metadata import InputKind, Precision
+from deploy.metadata import DetectionSettings, InputKind, Precision
 from tcresnet.files import cache_folder
 from tcresnet.settings import Settings
 from tcresnet.training.runs import MODEL, Run
@@ -44,6 +44,7 @@ class ExportRecord(Settings):
     # The pass or fail check against Keras. Generated audio stands in for a corpus that is gone.
     checked_on: Literal["validation", "generated"]
     max_logit_error: float
+    detection: DetectionSettings | None = None  # as stored in the file
     # On the test split; left out when the corpus is gone.
     test_clips: int | None = None
     accuracy: Percent | None = None  # of the file itself

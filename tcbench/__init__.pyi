@@ -17,3 +17,5 @@ from .api.evaluate import evaluate as evaluate
 from .api.data import check_data as check_data
 from .api.data import download_data as download_data
 from .api.compress import compress as compress
+from .api.detect import detect as detect
+from .api.detect import listen as listen

@@ -14,7 +14,7 @@ from tcresnet.units import SAMPLE_RATE, Floats, Ints, Pcm, Seconds, to_samples
 Scores: TypeAlias = NDArray[np.float64]
 
 DEFAULT_THRESHOLD = 0.8  # only for a file that was exported without its corpus
-DEFAULT_SMOOTHING: Seconds = 0.24
+DEFAULT_SMOOTHING = 0.4  # of a clip, or of a second if the clip is longer
 
 
 class Firing(NamedTuple):
@@ -38,10 +38,11 @@ class Timing(NamedTuple):
 
 def stored_settings(metadata: Metadata) -> DetectionSettings:
     """A word stays in the model's hearing for up to a clip, so that is the refractory period."""
+    clip = metadata.clip_samples / SAMPLE_RATE
     return metadata.detection or DetectionSettings(
         threshold=DEFAULT_THRESHOLD,
-        smoothing_seconds=DEFAULT_SMOOTHING,
-        refractory_seconds=metadata.clip_samples / SAMPLE_RATE,
+        smoothing_seconds=DEFAULT_SMOOTHING * min(clip, 1),
+        refractory_seconds=clip,
     )
 
 

@@ -64,7 +64,7 @@ class _Scorer:
                 yield self._score(self._entries(steps))
 
     def _entries(self, steps: Floats) -> Floats:
-        """Each step's samples or frames. Step by step, so that chunks cannot change the rounding."""
+        """Each step's samples or frames. Made apart, so that chunks change no rounding."""
         return steps if self._is_raw else extract(steps, self._model.metadata.features)
 
     def _score(self, entries: Floats) -> Floats:

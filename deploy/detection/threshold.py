@@ -5,21 +5,34 @@ import math
 import numpy as np
 
 from deploy.detection.detector import Scores
-from deploy.detection.trial import THRESHOLDS, Trial
+from deploy.detection.trial import THRESHOLDS, Counts, Trial
 from deploy.metadata import DetectionSettings
 
 FITTED_PEAKS = 25
+SMOOTHINGS = (0.5, 0.75, 1, 1.25, 1.5)  # as multiples of the default
+_SLACK = 0.02  # of the words: what is given up for quiet when no negatives say how much is needed
 _SURE = 1e-7  # scores come from float32, so they say nothing nearer to 1 than this
-_SLACK = 0.02  # of the words
 
 
-def choose_settings(trial: Trial, settings: DetectionSettings, rate: float) -> DetectionSettings:
-    """`settings` with a threshold for `rate` false alarms an hour, if the trial had negatives."""
-    if not trial.hours:
-        return settings.replace(threshold=_by_words(trial, settings))
+def choose_for_rate(trial: Trial, defaults: DetectionSettings, rate: float) -> DetectionSettings:
+    """The smoothing and threshold that do best on the words within `rate` false alarms an hour."""
     allowed = rate * trial.hours
-    peaks = trial.negative_peaks(settings, max(FITTED_PEAKS, math.ceil(2 * allowed)) + 1)
-    return settings.replace(threshold=threshold_for(peaks, allowed), false_alarms_per_hour=rate)
+    merits = {}
+    for factor in SMOOTHINGS:
+        smoothing = round(factor * defaults.smoothing_seconds, 3)
+        settings = defaults.replace(smoothing_seconds=smoothing, false_alarms_per_hour=rate)
+        peaks = trial.negative_peaks(settings, max(FITTED_PEAKS, math.ceil(2 * allowed)) + 1)
+        lowest = threshold_for(peaks, allowed)
+        best = _highest_near_best(trial.curve(settings, lowest), slack=0)
+        threshold = best.threshold if best else max(lowest, defaults.threshold)
+        merits[settings.replace(threshold=threshold)] = best.merit if best else 0
+    return max(merits, key=merits.__getitem__)  # of equals, the shortest smoothing
+
+
+def choose_on_words(trial: Trial, defaults: DetectionSettings) -> DetectionSettings:
+    """For a trial without negatives: the highest threshold that costs few words."""
+    best = _highest_near_best(trial.curve(defaults), slack=_SLACK * trial.words)
+    return defaults.replace(threshold=best.threshold) if best else defaults
 
 
 def threshold_for(peaks: Scores, allowed: float) -> float:
@@ -39,14 +52,10 @@ def threshold_for(peaks: Scores, allowed: float) -> float:
     return min(1.0, math.ceil(1e7 / (1 + math.exp(-threshold))) / 1e7)
 
 
-def _by_words(trial: Trial, settings: DetectionSettings) -> float:
-    """The highest threshold at which words found, less all other firings, is close to its best."""
-    merits = {
-        point.threshold: point.found - point.duplicates - point.wrong_labels - point.strays
-        for point in trial.curve(settings)
-    }
-    least = max(merits.values()) - _SLACK * trial.words
-    return max(threshold for threshold, merit in merits.items() if merit >= least)
+def _highest_near_best(curve: list[Counts], slack: float) -> Counts | None:
+    """None for a model that is wrong as often as right at every threshold."""
+    least = max(1, max(point.merit for point in curve) - slack)
+    return next((point for point in reversed(curve) if point.merit >= least), None)
 
 
 def _log_odds(scores: Scores) -> Scores:

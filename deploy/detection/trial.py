@@ -1,7 +1,7 @@
 """Runs a file once over words and keyword-free speech, then counts at any detector settings."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ _NO_KEYWORD = -1
 
 
 class Counts(Settings):
-    """Each firing in the stream of words is in exactly one of the four counts after `threshold`."""
+    """Each firing in the stream of words is found, a duplicate, a wrong label or a stray."""
 
     threshold: float
     found: int  # keywords whose own label fired within their window
@@ -29,6 +29,11 @@ class Counts(Settings):
     wrong_labels: int  # firings of another label there
     strays: int  # firings on other words, and on the noise between windows
     false_alarms: int  # firings on the keyword-free speech
+
+    @property
+    def merit(self) -> int:
+        """Words found, less every other firing in their stream."""
+        return self.found - self.duplicates - self.wrong_labels - self.strays
 
 
 class _Trace(NamedTuple):
@@ -50,7 +55,7 @@ class Trial:
         self.hours = int(negatives.lengths.sum()) / SAMPLE_RATE / 3600 if negatives else 0.0
         self._on_words = _score(model, stream.audio())
         self._on_negatives = [_score(model, [audio]) for audio in _each(negatives)]
-        self._traces = cache(self._make_traces)
+        self._traces = lru_cache(1)(self._make_traces)
 
     def count(self, settings: DetectionSettings) -> Counts:
         """What `detect` gives with these settings, on the stream and on each negative recording."""
@@ -72,8 +77,9 @@ class Trial:
             false_alarms=len(fire(negatives, settings.threshold, timing.refractory)),
         )
 
-    def curve(self, settings: DetectionSettings) -> list[Counts]:
-        return [self.count(settings.replace(threshold=threshold)) for threshold in THRESHOLDS]
+    def curve(self, settings: DetectionSettings, lowest: float = THRESHOLDS[0]) -> list[Counts]:
+        thresholds = [lowest, *(threshold for threshold in THRESHOLDS if threshold > lowest)]
+        return [self.count(settings.replace(threshold=threshold)) for threshold in thresholds]
 
     def negative_peaks(self, settings: DetectionSettings, count: int) -> Scores:
         """The highest scores on the negatives, a refractory period apart, the highest first."""

@@ -6,6 +6,9 @@ from statistics import fmean
 
 import numpy as np
 
+from deploy.detection.evaluation import StreamEvaluation, evaluate_streams
+from deploy.detection.negatives import held_out
+from deploy.detection.word_stream import WordStream
 from deploy.resolve import resolve_tflite
 from deploy.runtime import ExportedModel
 from tcresnet.data.clips import Clips, DataSource
@@ -38,6 +41,7 @@ class Evaluation(Errors):
     # Test clips whose audio or speaker was in training; None where that cannot be known.
     seen_clips: int | None
     accuracy_unseen: Percent | None  # on the other clips, if some were seen and some not
+    detection: tuple[StreamEvaluation, ...] | None  # with `negatives`: one for each seed
     corpus: str
     protocol: str
     synthetic: bool
@@ -49,6 +53,7 @@ def evaluate(
     data: str | Path | None = None,
     *,
     split_lists: str | Path | None = None,
+    negatives: str | Path | None = None,
     all_seeds: bool = False,
     trust: str | None = None,
 ) -> Evaluation:
@@ -56,6 +61,7 @@ def evaluate(
 
     Without `data`, a run is scored on its own corpus. `OUT/<model>` means its best seed by
     validation accuracy, or with `all_seeds` each one. `trust` names a module of custom layers.
+    `negatives` is keyword-free speech: it adds misses and false alarms on continuous audio.
     """
     path = Path(model)
     if all_seeds and (not path.is_dir() or (path / RECORD).exists()):
@@ -69,17 +75,23 @@ def evaluate(
         source.path, source.task, labels, split_lists=source.split_lists
     )
     noise = with_noise_as_silence(clips, background, labels, samples)
+    speech = held_out(Path(negatives), "test", run) if negatives else None
 
-    runs, files = [resolved.run] if resolved.run else [], [file]
+    runs, paths = [resolved.run] if resolved.run else [], [resolved.path]
     if all_seeds:
         runs = find_runs(path)
         shared_experiment(runs)
-        files = [ExportedModel.open(resolve_tflite(one.folder, trust=trust).path) for one in runs]
+        paths = [resolve_tflite(one.folder, trust=trust).path for one in runs]
+    files = [ExportedModel.open(one) for one in paths]
     log.info("Scoring %s on %s test clips.", resolved.name, f"{len(clips):,}")
     seeds = [_predict(one, clips) for one in files]
     accuracies = [mean_accuracy([predictions]) for predictions in seeds]
     noisy = noise and [_with_noise(*pair, noise) for pair in zip(files, seeds, strict=True)]
     seen_clips, accuracy_unseen = _check_overlap(run, source, clips, seeds)
+    detection = None
+    if speech:
+        stream = WordStream.of(clips, labels, background, samples)
+        detection = evaluate_streams(paths, stream, speech, corpus, keep=run is not None)
     return Evaluation(
         **dict(find_errors(seeds, labels)),
         model=resolved.name,
@@ -93,6 +105,7 @@ def evaluate(
         seed_interval=seed_interval(accuracies),
         seen_clips=seen_clips,
         accuracy_unseen=accuracy_unseen,
+        detection=detection,
         corpus=corpus.name,
         **corpus.model_dump(include={"protocol", "synthetic", "fingerprint"}),
     )

@@ -21,12 +21,16 @@ def export(
     input: InputKind = "features",
     streaming: bool = False,
     data: str | Path | None = None,
+    negatives: str | Path | None = None,
+    false_alarms_per_hour: float | None = None,
     trust: str | None = None,
 ) -> ExportRecord:
     """Export `OUT/<model>/seed-NN`, or the best seed of `OUT/<model>`.
 
     The file and its record are kept in the seed's `exports/` folder; `out` gets a copy. `data` is
     where the run's corpus has moved to, and `trust` names a module with the model's custom layers.
+    The file's threshold is chosen for `false_alarms_per_hour` (5 if left out) on the validation
+    split of `negatives`, or of the run's own keyword-free speech.
     Raises JobError, and writes nothing, if the file disagrees with the Keras model.
     """
     values = {"precision": precision, "input": input, "streaming": streaming}
@@ -36,7 +40,14 @@ def export(
         _refuse_other_files(Path(out))
     from deploy.export import export_run
 
-    record = export_run(opened, variant, data=Path(data) if data else None, trust=trust)
+    record = export_run(
+        opened,
+        variant,
+        data=Path(data) if data else None,
+        negatives=Path(negatives) if negatives else None,
+        false_alarms_per_hour=false_alarms_per_hour,
+        trust=trust,
+    )
     if opened.record.experiment.corpus.synthetic:
         log.info("This model was trained and tested on synthetic speech.")
     if out is None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 import tcbench
+from tcbench.cli.detect import show_stream_evaluations
 from tcbench.cli.output import Columns, json_option, show
 
 if TYPE_CHECKING:
@@ -40,6 +41,9 @@ COLUMNS: Columns = {
 @click.argument("model")
 @click.option("--data", metavar="DIR", type=_EXISTING, help="The corpus. [default: the run's own]")
 @click.option("--split-lists", metavar="DIR", type=_EXISTING, help="Lists of the test clips.")
+@click.option(
+    "--negatives", metavar="DIR", type=_EXISTING, help="Keyword-free speech, to count false alarms."
+)
 @click.option("--all-seeds", is_flag=True, help="Average over a model's seeds, not its best one.")
 @click.option("--trust", metavar="MODULE", help="Import this module for a run's custom layers.")
 @json_option
@@ -47,6 +51,7 @@ def evaluate(
     model: str,
     data: Path | None,
     split_lists: Path | None,
+    negatives: Path | None,
     all_seeds: bool,
     trust: str | None,
     as_json: bool,
@@ -57,12 +62,15 @@ def evaluate(
     are in --json.
     """
     record = tcbench.evaluate(
-        model, data, split_lists=split_lists, all_seeds=all_seeds, trust=trust
+        model, data, split_lists=split_lists, negatives=negatives, all_seeds=all_seeds, trust=trust
     )
     show([record], COLUMNS, as_json=as_json)
     if not as_json:
         click.echo()
         _show_labels(record)
+        if record.detection:
+            click.echo()
+            show_stream_evaluations(record.detection, record.seeds)
 
 
 def _show_labels(record: "Evaluation") -> None:

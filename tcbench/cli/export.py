@@ -49,6 +49,15 @@ _COLUMNS: Columns = {
 )
 @click.option("--streaming", is_flag=True, help="80 ms and a state in; for causal models.")
 @click.option("--data", type=Path, metavar="DIR", help="The run's corpus, if it has moved.")
+@click.option(
+    "--negatives",
+    type=Path,
+    metavar="DIR",
+    help="Keyword-free speech to choose the threshold on. [default: the run's own]",
+)
+@click.option(
+    "--false-alarms-per-hour", type=float, metavar="N", help="The threshold's aim. [default: 5]"
+)
 @click.option("--trust", metavar="MODULE", help="Import this module for its custom layers.")
 @json_option
 def export(run: Path, out: Path, as_json: bool, **options: Any) -> None:

@@ -12,6 +12,7 @@ from tcbench.reporting.results import Results
 from tcbench.reporting.section import Section
 from tcbench.reporting.sections import (
     answer,
+    detection,
     differences,
     latency,
     learning,
@@ -29,6 +30,7 @@ SECTIONS = (
     overview.build,
     differences.build,
     latency.build,
+    detection.build,
     learning.build,
     mistakes.build,
 )

@@ -1,0 +1,114 @@
+"""A file's misses and false alarms on continuous audio, at its stored threshold and at others."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from scipy.special import gammaincinv
+
+from deploy.detection.detector import stored_settings
+from deploy.detection.trial import Counts, Trial
+from deploy.detection.word_stream import WordStream
+from deploy.metadata import DetectionSettings
+from deploy.records import ExportRecord, sha256
+from deploy.runtime import ExportedModel
+from tcresnet.data.clips import CorpusInfo
+from tcresnet.data.recordings import FingerprintedRecordings
+from tcresnet.errors import InputError
+from tcresnet.evaluation.intervals import Interval, clip_interval
+from tcresnet.settings import Settings
+from tcresnet.units import Percent
+
+log = logging.getLogger(__name__)
+
+
+class StreamEvaluation(Settings):
+    format_version: Literal[1] = 1
+    sha256: str  # of the file
+    fingerprint: str  # of the corpus
+    negatives_fingerprint: str
+    settings: DetectionSettings
+    words: int  # keywords in the stream
+    counts: Counts
+    recall: Percent
+    recall_interval: Interval
+    hours: float  # of keyword-free speech
+    false_alarms_per_hour: float
+    false_alarms_interval: Interval
+    curve: tuple[Counts, ...]  # from the lowest threshold up
+
+
+def evaluate_streams(
+    files: Sequence[Path],
+    stream: WordStream,
+    negatives: FingerprintedRecordings,
+    corpus: CorpusInfo,
+    *,
+    keep: bool,
+) -> tuple[StreamEvaluation, ...]:
+    """With `keep`, the files are in runs' exports folders, and the report will show the results."""
+    log.info("Listening to the test words as one stream, and to the keyword-free speech.")
+    evaluations = tuple(_evaluate(file, stream, negatives, corpus) for file in files)
+    if keep:
+        for evaluation, file in zip(evaluations, files, strict=True):
+            _keep(evaluation, file)
+    else:
+        log.info("For a curve in the report, evaluate the copy in the run's exports folder.")
+    return evaluations
+
+
+def _evaluate(
+    path: Path, stream: WordStream, negatives: FingerprintedRecordings, corpus: CorpusInfo
+) -> StreamEvaluation:
+    file = ExportedModel.open(path)
+    settings = stored_settings(file.metadata)
+    if settings.false_alarms_per_hour is None:
+        log.info(
+            "The threshold in %s was not chosen for a rate of false alarms. "
+            "`tcbench export --negatives` does that.",
+            path,
+        )
+    trial = Trial(file, stream, negatives)
+    if not trial.words:
+        raise InputError(f"The test clips of {corpus.name} hold none of the model's keywords.")
+    counts = trial.count(settings)
+    recall = 100 * counts.found / trial.words
+    return StreamEvaluation(
+        sha256=sha256(path),
+        fingerprint=corpus.fingerprint,
+        negatives_fingerprint=negatives.fingerprint,
+        settings=settings,
+        words=trial.words,
+        counts=counts,
+        recall=recall,
+        recall_interval=clip_interval(recall, trial.words),
+        hours=trial.hours,
+        false_alarms_per_hour=counts.false_alarms / trial.hours,
+        false_alarms_interval=rate_interval(counts.false_alarms, trial.hours),
+        curve=tuple(trial.curve(settings)),
+    )
+
+
+def rate_interval(events: int, hours: float) -> Interval:
+    """Garwood's exact 95% interval for the rate of a Poisson process."""
+    low = gammaincinv(events, 0.025) if events else 0
+    return Interval(float(low / hours), float(gammaincinv(events + 1, 0.975) / hours))
+
+
+def _keep(evaluation: StreamEvaluation, file: Path) -> None:
+    path = _folder(file) / f"{evaluation.fingerprint}-{evaluation.negatives_fingerprint}.json"
+    try:
+        evaluation.write_json(path)
+    except OSError as error:
+        log.warning("Cannot write %s, so the report will lack it: %s.", path, error.strerror)
+
+
+def kept_evaluations(export: ExportRecord) -> list[StreamEvaluation]:
+    """Those of this very file, and not of one that it replaced."""
+    kept = map(StreamEvaluation.read_json, sorted(_folder(export.path).glob("[!.]*.json")))
+    return [evaluation for evaluation in kept if evaluation.sha256 == export.sha256]
+
+
+def _folder(file: Path) -> Path:
+    return file.with_suffix(".detection")

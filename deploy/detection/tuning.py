@@ -1,0 +1,119 @@
+"""Gives an export its detector settings, chosen with that very file on validation data."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from deploy import flatbuffer
+from deploy.detection.detector import stored_settings
+from deploy.detection.negatives import held_out
+from deploy.detection.threshold import choose_for_rate, choose_on_words
+from deploy.detection.trial import Trial
+from deploy.detection.word_stream import WordStream
+from deploy.metadata import METADATA_NAME, DetectionSettings, Metadata
+from deploy.runtime import ExportedModel
+from tcresnet.data.clips import Dataset, Recordings
+from tcresnet.data.recordings import load_negatives
+from tcresnet.errors import InputError
+from tcresnet.training.runs import Run
+
+DEFAULT_RATE = 5.0  # false alarms an hour
+MIN_RATE, MAX_RATE = 0.001, 1000
+# A clip in a stream takes about 30 calls, so a large model hears fewer: the clips are held to this
+# many multiply-accumulates of one call each, within the bounds below.
+_MACS = 4e9
+_CLIPS = (32, 2000)
+_QUICK_SHARE = 0.1  # of both, for an export without negatives
+_LEAST_FOUND = 0.5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Target:
+    """At most `rate` false alarms an hour on speech like `negatives`."""
+
+    negatives: Recordings
+    rate: float
+
+    @classmethod
+    def of(cls, run: Run, folder: Path | None, rate: float | None) -> Self | None:
+        """From `folder`, or else from the run's own negatives; None if there are neither."""
+        if rate is not None and not MIN_RATE <= rate <= MAX_RATE:
+            raise InputError(
+                f"--false-alarms-per-hour must be from {MIN_RATE} to {MAX_RATE:,}; got {rate:g}."
+            )
+        negatives = held_out(folder, "validation", run) if folder else _own_negatives(run)
+        if negatives is None and rate is not None:
+            raise InputError("--false-alarms-per-hour needs keyword-free speech: add --negatives.")
+        return None if negatives is None else cls(negatives, rate or DEFAULT_RATE)
+
+
+def tune(content: bytes, dataset: Dataset, target: Target | None) -> bytes:
+    """The same file, with detector settings in its metadata."""
+    file, model = ExportedModel(content), flatbuffer.unpack(content)
+    metadata = file.metadata
+    affordable = min(_MACS / (flatbuffer.count_macs(model) or _MACS), _CLIPS[1])
+    limit = max(_CLIPS[0], round(affordable * (1 if target else _QUICK_SHARE)))
+    stream = WordStream.of(
+        dataset.validation, metadata.labels, dataset.background, metadata.clip_samples, limit
+    )
+    trial = Trial(file, stream, target.negatives if target else None)
+    defaults = stored_settings(metadata)
+    if target:
+        settings = choose_for_rate(trial, defaults, target.rate)
+        _explain(trial, settings, target.rate)
+    else:
+        settings = choose_on_words(trial, defaults)
+        log.info(
+            "%s's threshold for `detect`, %.7g, was chosen on validation words alone. To hold "
+            "down false alarms in conversation, export with --negatives.",
+            metadata.model,
+            settings.threshold,
+        )
+    return _with_metadata(model, metadata.replace(detection=settings))
+
+
+def _own_negatives(run: Run) -> Recordings | None:
+    folder = run.record.source.negatives
+    if folder is None:
+        return None
+    try:
+        negatives = load_negatives(folder)
+    except InputError as error:
+        log.warning("The run's negatives cannot be read, so they set no threshold: %s", error)
+        return None
+    if negatives.fingerprint != run.record.experiment.negatives:
+        log.warning("%s has changed since training, so it sets no threshold.", folder)
+        return None
+    return negatives.validation
+
+
+def _explain(trial: Trial, settings: DetectionSettings, rate: float) -> None:
+    counts = trial.count(settings)
+    log.info(
+        "Threshold %.7g, for at most %g false alarms an hour. On validation data it finds %d of "
+        "%d words, with %d false alarms in %.1f min.",
+        *(settings.threshold, rate, counts.found, trial.words, counts.false_alarms),
+        60 * trial.hours,
+    )
+    if rate * trial.hours < 1:
+        log.warning(
+            "That is too little speech to show such a rate, so the threshold is an "
+            "extrapolation. %.0f min of validation negatives would hold one false alarm.",
+            60 / rate,
+        )
+    if counts.found < _LEAST_FOUND * trial.words:
+        log.warning(
+            "At that rate the model misses most words. Train it with --negatives, or raise "
+            "--false-alarms-per-hour."
+        )
+
+
+def _with_metadata(model: flatbuffer.Model, metadata: Metadata) -> bytes:
+    entry = next(entry for entry in model.metadata if entry.name == METADATA_NAME.encode())
+    model.buffers[entry.buffer].data = np.frombuffer(metadata.model_dump_json().encode(), np.uint8)
+    return flatbuffer.pack(model)

@@ -1,0 +1,99 @@
+"""`tcbench detect`"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+import tcbench
+from tcbench.cli.output import Columns, json_option, show
+
+_COLUMNS: Columns = {
+    "File": lambda record: click.format_filename(record.file),
+    "Time s": lambda record: f"{record.time_s:.2f}",
+    "Label": lambda record: record.label,
+    "Score": lambda record: f"{record.score:.3f}",
+}
+_OWN = "[default: the model's own]"
+
+
+@click.command()
+@click.argument("model", type=Path)
+@click.argument("audio", nargs=-1, required=True)
+@click.option("--threshold", type=float, help=f"The score at which a word fires, 0 to 1. {_OWN}")
+@click.option("--smoothing-seconds", type=float, help=f"Average scores over this long. {_OWN}")
+@click.option("--refractory-seconds", type=float, help=f"The least time between words. {_OWN}")
+@click.option("--rate", type=int, metavar="HZ", help="Of raw standard input. [default: 16000]")
+@click.option("--trust", metavar="MODULE", help="Import this module for a run's custom layers.")
+@json_option
+def detect(
+    model: Path, audio: tuple[str, ...], rate: int | None, as_json: bool, **options: Any
+) -> None:
+    """Find keywords in long recordings, or live.
+
+    MODEL is a .tflite file from `tcbench export`, or a run. With - as AUDIO, it reads WAV or raw
+    16-bit mono PCM from standard input, and prints each word as it fires:
+
+    \b
+      arecord -f S16_LE -r 16000 | tcbench detect model.tflite -
+    """
+    if "-" not in audio:
+        if rate is not None:
+            raise click.UsageError("--rate is for raw standard input. A file states its own.")
+        found = tcbench.detect(model, audio, **options)
+        if found or as_json:
+            show(found, _COLUMNS, as_json=as_json)
+        else:
+            click.echo("No keyword was found.", err=True)
+    elif len(audio) > 1:
+        raise click.UsageError("Give either files or -, not both.")
+    elif sys.stdin.isatty():
+        raise click.UsageError("- reads audio from a pipe, such as: arecord | tcbench detect ...")
+    else:
+        pipe: Any = sys.stdin.buffer
+        live = tcbench.listen(model, pipe, rate=rate, **options)
+        if as_json:
+            _stream_json(live)
+        else:
+            for record in live:
+                click.echo(f"{record.time_s:10.2f} s  {record.label}  {record.score:.3f}")
+
+
+def _stream_json(records: Iterator[Any]) -> None:
+    """One list, a whole line for each record as it comes. Ctrl-C still closes the list."""
+    separator = " "
+    click.echo("[")
+    try:
+        for record in records:
+            click.echo(f"{separator} {record.model_dump_json()}")
+            separator = ","
+    finally:
+        click.echo("]")
+
+
+def show_stream_evaluations(results: Sequence[Any], seeds: Sequence[int] | None) -> None:
+    """The table of `evaluate --negatives`."""
+    columns: Columns = {
+        "Seed": lambda row: seeds and seeds[row],
+        "Threshold": lambda row: f"{results[row].counts.threshold:.7g}",
+        "Words found": lambda row: f"{results[row].counts.found:,} of {results[row].words:,}",
+        "Found % (95%)": lambda row: _within(results[row].recall, results[row].recall_interval),
+        "Wrong": lambda row: results[row].counts.wrong_labels,
+        "Repeated": lambda row: results[row].counts.duplicates,
+        "Stray": lambda row: results[row].counts.strays,
+        "False alarms": lambda row: results[row].counts.false_alarms,
+        "An hour (95%)": lambda row: _within(
+            results[row].false_alarms_per_hour, results[row].false_alarms_interval
+        ),
+    }
+    caption = (
+        "At the stored threshold, with the test words in one stream. False alarms are on "
+        f"{60 * results[0].hours:.1f} min of keyword-free speech."
+    )
+    show(range(len(results)), columns, as_json=False, caption=caption)
+
+
+def _within(value: float, interval: tuple[float, float]) -> str:
+    return f"{value:.1f} ({interval[0]:.1f} to {interval[1]:.1f})"
