@@ -32,7 +32,7 @@ class Cluster(Frozen):
     max_khz: int | None = None
 
     def __str__(self) -> str:
-        speed = self.max_khz and f"{self.max_khz / 1e6:.2f} GHz"
+        speed = f"{self.max_khz / 1e6:.2f} GHz" if self.max_khz else None
         return " ".join(filter(None, (self.size, self.design, speed)))
 
 

@@ -11,6 +11,7 @@ from android_bench.errors import DeviceError
 from android_bench.transports import LinkLostError, Transport, link_lost
 
 FOLDER = "/data/local/tmp/tcbench"
+_IN_USE = f"{FOLDER}/in-use"
 _HEARTBEAT_S = 5
 _MAX_OUTPUT_BYTES = 50_000_000
 
@@ -27,16 +28,17 @@ _SUPERVISED = """\
     sleep {beat_s}; waited=$((waited + {beat_s})); echo -n '\x01'
   done
   echo '\x02timeout'; kill -9 -$$ ) &
-( {command} ) </dev/null 2>&1 &
+( {command} ) <{input} 2>&1 &
 wait $!; echo "\x02$?"; kill -9 -$$
 """
 _ANSWER = re.compile(r"\x03\d+\n(.*?)\x02(timeout|\d+)", re.DOTALL)
 
 # The kernel frees the lock when its holder dies, so a crash leaves none behind. If the link dies
 # unnoticed, the holder gives up once nothing in the folder has changed for two minutes.
+# Commands share a second lock, because those of a crashed user can outlast its holder.
 _HOLD_LOCK = f"""\
-{{ if flock -n 0; then
-    touch {FOLDER}; echo held
+{{ if flock -n 0 && touch {_IN_USE} && flock -n 0 <{_IN_USE}; then
+    echo held
     while [ -n "$(find {FOLDER} -mmin -2)" ]; do sleep 30 & wait; done
   else echo "refused $?"; fi
 }} <{FOLDER}
@@ -70,10 +72,11 @@ class Shell:
 
     def run(self, command: str, timeout_s: int = 60) -> Result:
         script = _SUPERVISED.format(
-            command=command,
+            command=f"flock -s 0; {command}" if self._lock else command,
+            input=_IN_USE if self._lock else "/dev/null",
             timeout_s=timeout_s,
             beat_s=min(_HEARTBEAT_S, timeout_s),
-            renew=f"true 2>/dev/null >{FOLDER}/in-use" if self._lock else "",
+            renew=f"true 2>/dev/null >{_IN_USE}" if self._lock else "",
         )
         *_, received = self._start(script)
         text = received.decode(errors="replace").replace("\x01", "").replace("\r\n", "\n")
