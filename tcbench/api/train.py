@@ -1,11 +1,12 @@
 """Training over seeds."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tcbench.experiments import make_entry
 from tcbench.presets import load_preset
+from tcbench.workers import worker_starter
 from tcresnet.data.clips import Dataset, DataSource
 from tcresnet.data.load import load_dataset
 from tcresnet.data.task import Task
@@ -16,13 +17,12 @@ from tcresnet.models.registry import PAPER_MODELS, model_spec
 from tcresnet.training.jobs import Entry
 from tcresnet.training.runs import Run, folder_name, open_run
 from tcresnet.training.sweep import THROUGHPUT, Throughput, sweep
-from tcresnet.training.workers import LocalWorkers, Workers, allowed_workers
 
 log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "tc-resnet8"
+DEFAULT_SEEDS = 15
 MAX_SEEDS = 1000
-MAX_WORKERS = 1024
 
 
 def train(
@@ -30,7 +30,7 @@ def train(
     out: str | Path,
     *,
     models: str | Sequence[str] = (),
-    seeds: int = 15,
+    seeds: int = DEFAULT_SEEDS,
     steps: int | None = None,
     words: Sequence[str] | None = None,
     task: str | Path | None = None,
@@ -42,15 +42,17 @@ def train(
     from_run: str | Path | None = None,
     name: str | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> list[ModelSummary]:
     """Train each model with seeds 0 to `seeds - 1` into `out/<model>/seed-NN`.
 
     Called again, it skips finished seeds and resumes the others. The arguments are the options of
     `tcbench train`; `data=None` is the synthetic demo corpus.
     """
-    _check_range("seeds", seeds, MAX_SEEDS)
-    _check_range("workers", workers, MAX_WORKERS)
-    parent = open_run(Path(from_run)) if from_run else None
+    if not 1 <= seeds <= MAX_SEEDS:
+        raise InputError(f"--seeds must be from 1 to {MAX_SEEDS}, got {seeds}.")
+    start_workers = worker_starter(workers, scheduler)
+    parent = open_run(Path(from_run).absolute()) if from_run else None
     chosen = _choose_models([models] if isinstance(models, str) else models, parent)
     if name is not None and (len(chosen) > 1 or not folder_name(name).strip(".-")):
         raise InputError("--name needs a letter or a digit, and exactly one --model.")
@@ -68,13 +70,8 @@ def train(
     ]
     for entry in entries:
         log.info("%s: %d steps, %d seeds", entry.name, entry.experiment.steps, seeds)
-    sweep(entries, range(seeds), Path(out), _starter(workers))
+    sweep(entries, range(seeds), Path(out), start_workers)
     return [_summary(entry, Path(out), seeds) for entry in entries]
-
-
-def _check_range(option: str, value: int | None, limit: int) -> None:
-    if value is not None and not 1 <= value <= limit:
-        raise InputError(f"--{option} must be from 1 to {limit}, got {value}.")
 
 
 def _choose_models(models: Sequence[str], parent: Run | None) -> list[str]:
@@ -84,7 +81,7 @@ def _choose_models(models: Sequence[str], parent: Run | None) -> list[str]:
         return chosen or [DEFAULT_MODEL]
     original = parent.record.experiment.model
     # A run's file must not choose which of the user's modules is imported.
-    if chosen != [original] and (chosen or ":" in original):
+    if chosen != [original] and (chosen or parent.record.experiment.own_module):
         raise InputError(f"{parent.folder} is a run of {original}. Give --model {original}, alone.")
     return [original]
 
@@ -115,10 +112,6 @@ def _describe(dataset: Dataset) -> None:
     log.info("%s: %d training, %d validation and %d test examples.", info.name, *counts)
     for note in dataset.notes:
         log.info("%s", note)
-
-
-def _starter(workers: int | None) -> Callable[[int], Workers]:
-    return lambda jobs: LocalWorkers(min(jobs, workers or allowed_workers()))
 
 
 def _summary(entry: Entry, out: Path, seeds: int) -> ModelSummary:

@@ -51,16 +51,17 @@ CAVEATS = {
     "host": " This is not a phone's time.",
     "emulated": " Instructions are not milliseconds.",
 }
+binary_option = click.option(
+    "--benchmark-binary",
+    metavar="FILE",
+    help="A benchmark_model built for the phone. [default: download the official one]",
+)
 
 
 @click.command()
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @click.option("--device", help="A serial, HOST:PORT, host or cortex-a53. [default: the one phone]")
-@click.option(
-    "--benchmark-binary",
-    metavar="FILE",
-    help="A benchmark_model built for the phone. [default: download the official one]",
-)
+@binary_option
 @click.option("--runs", default=50, show_default=True, help="Measured runs, after 10 to warm up.")
 @click.option("--rounds", default=1, help="Repeat, interleaving the models, for a 95% interval.")
 @click.option("--core", callback=_core, metavar="little|big|N", help="[default: little; host: big]")

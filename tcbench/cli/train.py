@@ -32,6 +32,7 @@ _OPTIONS = [
     click.option("--from", "from_run", metavar="RUN", help="Fine-tune this trained run."),
     click.option("--name", help="Store one model under this name, to compare it with itself."),
     click.option("--workers", type=int, help="Seeds at a time.  [default: what fits the machine]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster instead."),
     json_option,
 ]  # fmt: skip
 

@@ -8,12 +8,11 @@ from tcresnet.training.runs import Experiment, Run
 
 
 def inherit_weights(model: keras.Model, experiment: Experiment, parent: Run) -> None:
-    """Copy a run's weights. In the classifier, the last layer with any, new classes start anew."""
+    """Copy a run's weights. In the last layer that has any, new classes start afresh."""
     # The user named this model, so its module is one that they trust.
-    module, is_own, _ = experiment.model.partition(":")
     (*body, head), (*trained_body, trained_head) = (
         [layer for layer in network.layers if layer.weights]
-        for network in (model, parent.load_model(trust=module if is_own else None))
+        for network in (model, parent.load_model(trust=experiment.own_module))
     )
     try:
         for layer, trained in zip(body, trained_body, strict=True):

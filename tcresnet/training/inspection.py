@@ -14,12 +14,13 @@ _INCIDENTAL = {"name", "keras_history", "shared_object_id", "module", "dtype", "
 
 
 def inspect_entry(entry: Entry) -> tuple[ModelProfile, str]:
-    """The model's cost, and a digest of its layers if it is a user's own."""
+    """The model's cost, and a digest of its layers."""
     model = seeded_model(entry.experiment, seed=0)
     if entry.parent:
         inherit_weights(model, entry.experiment, entry.parent)
+    is_own = entry.experiment.own_module
     layers = [
-        (type(layer).__name__, _essentials(layer.get_config()) if entry.is_own_model else None)
+        (type(layer).__name__, _essentials(layer.get_config()) if is_own else None)
         for layer in model.operations
     ]
     shapes = [tuple(weight.shape) for weight in model.weights]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tcresnet.data.clips import Dataset
-from tcresnet.training.runs import FAILURE, RECORD, Experiment, Run, folder_name, seed_folder
+from tcresnet.training.runs import FAILURE, MODEL, RECORD, Experiment, Run, folder_name, seed_folder
 from tcresnet.units import Seconds
 
 
@@ -18,9 +18,11 @@ class Entry:
     dataset: Dataset
     parent: Run | None = None  # the run that it is fine-tuned from
 
-    @property
-    def is_own_model(self) -> bool:
-        return ":" in self.experiment.model
+    def files(self) -> list[Path]:
+        """What a worker must be able to read."""
+        audio = (self.dataset.train, self.dataset.background, self.dataset.negatives)
+        parents = [self.parent.folder / MODEL] if self.parent else []
+        return [recordings.bank for recordings in audio if recordings] + parents
 
     def folder(self, out: Path) -> Path:
         return out / folder_name(self.name)

@@ -37,6 +37,11 @@ class Experiment(Settings):
     context_samples: int = 0  # what a causal model hears before the clip
 
     @property
+    def own_module(self) -> str | None:
+        """The module that defines the model, if it is a user's own."""
+        return self.model.partition(":")[0] if ":" in self.model else None
+
+    @property
     def input_samples(self) -> int:
         return self.context_samples + self.corpus.task.clip_samples
 

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Literal
 
 from tcresnet.errors import JobError
+from tcresnet.files import PARTIAL_PREFIX
 from tcresnet.profiling import ModelProfile
 from tcresnet.settings import Settings
 from tcresnet.training import output_folder
@@ -52,11 +54,14 @@ def sweep(
             entry
             for entry in entries
             if entry in busy
-            or entry.is_own_model
+            or entry.experiment.own_module
             or not (entry.folder(out) / output_folder.PROFILE).exists()
         ]
         if unchecked:
             with closing(start_workers(max(1, len(jobs)))) as workers:
+                with NamedTemporaryFile(dir=out, prefix=PARTIAL_PREFIX) as token:
+                    files = {file for entry in unchecked for file in entry.files()}
+                    workers.require([Path(token.name), *files])
                 _inspect(unchecked, out, workers)
                 _train(jobs, out, workers)
 
@@ -66,7 +71,7 @@ def _inspect(entries: Sequence[Entry], out: Path, workers: Workers) -> None:
     for entry, future in zip(entries, futures, strict=True):
         try:
             profile, architecture = future.result()
-        except BrokenExecutor as error:
+        except workers.lost as error:
             raise JobError(f"{_DIED} It was building {entry.name}.") from error
         output_folder.claim(entry, out, architecture)
         profile.write_json(entry.folder(out) / output_folder.PROFILE)
@@ -89,7 +94,7 @@ def _train(jobs: Sequence[Job], out: Path, workers: Workers) -> None:
                     for job, advance in zip(group, future.result(), strict=True):
                         progress.record(job, advance)
                     deaths[group[0]] = 0
-                except BrokenExecutor as error:
+                except workers.lost as error:
                     deaths[group[0]] += 1
                     if deaths[group[0]] == _MAX_DEATHS:
                         raise JobError(

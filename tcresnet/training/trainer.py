@@ -83,7 +83,8 @@ class Trainer:
         ]
         # Always the same shapes, so that one traced loop serves calls of every length.
         padded = steps + steps[-1:] * (STEPS_PER_CALL - len(steps))
-        stacked = (np.stack(column) for column in zip(*padded, strict=True))
+        stack = tf.stack if tf.is_tensor(batches[0].features) else np.stack
+        stacked = (stack(column) for column in zip(*padded, strict=True))
         self._steps(*stacked, np.asarray(len(steps), np.int32))
 
     def take_loss_sum(self) -> float:

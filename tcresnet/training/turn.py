@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from tcresnet.data.clips import Clips
+from tcresnet.training import gpu
 from tcresnet.training.batches import Batches, held_out_features
 from tcresnet.training.jobs import Advance, Entry, Job
 from tcresnet.training.schedule import MAX_GROUP
@@ -38,7 +39,9 @@ def take_turn(jobs: Sequence[Job], seconds: Seconds) -> list[Advance]:
     trainers = [_kept.trainer(job.entry.name, job.entry.experiment) for job in jobs]
     features_of = partial(_held_out_features, entry)
     trainees = [Trainee(*pair, features_of) for pair in zip(jobs, trainers, strict=True)]
-    batches = Batches(entry.dataset, entry.experiment, jobs[0].seed)
+    batches = (gpu.DeviceBatches if gpu.is_present() else Batches)(
+        entry.dataset, entry.experiment, jobs[0].seed
+    )
     parameters = sum(trainer.model.count_params() for trainer in trainers)
     deadline = math.inf
     while active := [trainee for trainee in trainees if not trainee.is_over]:

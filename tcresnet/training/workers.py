@@ -1,4 +1,4 @@
-"""Where turns run: single-threaded processes on this computer, or a Dask cluster.
+"""Where turns run on this computer: a single-threaded process for each core, or a GPU.
 
 One thread each is faster in total than sharing the cores, and it keeps every result independent
 of the number of workers.
@@ -9,8 +9,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -20,6 +20,7 @@ import psutil
 T = TypeVar("T")
 
 _WORKER_BYTES = 1_500_000_000  # TensorFlow and a few compiled models; the audio is shared
+_SEEDS_ON_A_GPU = 4
 _CGROUP_MEMORY_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")  # versions 2 and 1
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -39,11 +40,15 @@ WORKER_ENVIRONMENT = {
 
 
 class Workers(Protocol):
+    lost: tuple[type[BaseException], ...]  # what a future raises if its worker dies
+
     @property
     def count(self) -> int: ...
 
-    def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
-        """The future raises `BrokenExecutor` if its worker dies."""
+    def require(self, paths: Sequence[Path]) -> None:
+        """Refuse to go on unless every worker sees these files."""
+
+    def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]": ...
 
     def close(self) -> None: ...
 
@@ -67,10 +72,33 @@ def _own_cgroups(limit: Path) -> list[Path]:
     return [limit.parent / folder / limit.name for folder in folders]
 
 
+def start_local_workers(jobs: int, wanted: int | None) -> Workers:
+    processes = LocalWorkers(min(jobs, wanted or allowed_workers()))
+    try:
+        if not processes.submit(_has_gpu).result():
+            return processes
+    except BaseException:
+        processes.close()
+        raise
+    processes.close()
+    return GpuWorkers(min(jobs, wanted or _SEEDS_ON_A_GPU))
+
+
+def _has_gpu() -> bool:
+    from tcresnet.training import gpu
+
+    return gpu.is_present()
+
+
 class LocalWorkers:
+    lost: tuple[type[BaseException], ...] = (BrokenExecutor,)
+
     def __init__(self, count: int) -> None:
         self.count = count
         self._pool = self._new_pool()
+
+    def require(self, paths: Sequence[Path]) -> None:
+        """They run on this computer."""
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
         try:
@@ -87,6 +115,17 @@ class LocalWorkers:
         return loky.ProcessPoolExecutor(
             self.count, initializer=_start_worker, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
         )
+
+
+class GpuWorkers(LocalWorkers):
+    """Threads of this process, so that the seeds share one copy of the audio on the GPU."""
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _new_pool(self) -> Any:
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+        return ThreadPoolExecutor(self.count)
 
 
 def _start_worker(parent: int) -> None:

@@ -1,0 +1,75 @@
+"""The main job: train, profile, export, time and report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from deploy.resolve import resolve_tflite
+from tcbench.api.latency import check_device, device_latency
+from tcbench.api.report import report
+from tcbench.api.train import DEFAULT_SEEDS, train
+from tcresnet.evaluation.summary import ModelSummary
+from tcresnet.profiling import ModelProfile
+from tcresnet.training import output_folder
+from tcresnet.training.runs import folder_name, open_run
+
+DEMO_MODELS = ("tc-resnet8", "tc-resnet14")
+DEMO_SEEDS = 2
+DEMO_STEPS = 800
+
+
+class RunResult(ModelSummary):
+    """A row of the paper's table. The latency is that of the best seed's float32 export."""
+
+    params: int
+    trainable_params: int
+    flops: int
+    macs: int
+    bytes: int
+    device: str
+    kind: str  # phone, host or emulated
+    core: int | None
+    runs: int
+    mean_us: float | None
+    instructions: int | None
+    report: Path
+
+
+def run(
+    out: str | Path,
+    *,
+    data: str | Path | None = None,
+    models: str | Sequence[str] = (),
+    seeds: int | None = None,
+    steps: int | None = None,
+    device: str = "host",
+    benchmark_binary: str | Path | None = None,
+    **training: Any,
+) -> list[RunResult]:
+    """Train the models, time them on `device` and write `out/report.html`.
+
+    Without `data` it is a short demonstration on synthetic speech. Other keywords go to `train`.
+    """
+    check_device(device, benchmark_binary=benchmark_binary)  # before hours of training
+    if data is None:
+        models = models or (() if training.get("from_run") else DEMO_MODELS)
+        steps = DEMO_STEPS if steps is None else steps
+    if seeds is None:
+        seeds = DEMO_SEEDS if data is None else DEFAULT_SEEDS
+    with output_folder.locked(Path(out)):
+        summaries = train(data, out, models=models, seeds=seeds, steps=steps, **training)
+        folders = [Path(out) / folder_name(summary.model) for summary in summaries]
+        for folder in folders:
+            # `train` has checked that the user named this model, so its module is trusted.
+            resolve_tflite(folder, trust=open_run(folder).record.experiment.own_module)
+        latencies = device_latency(folders, device=device, benchmark_binary=benchmark_binary)
+        page = report(out).page
+    profiles = [ModelProfile.read_json(folder / output_folder.PROFILE) for folder in folders]
+    return [
+        RunResult(**_wanted({**dict(latency), **dict(profile), **dict(summary)}), report=page)
+        for summary, profile, latency in zip(summaries, profiles, latencies, strict=True)
+    ]
+
+
+def _wanted(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key in RunResult.model_fields}
