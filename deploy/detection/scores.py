@@ -43,11 +43,15 @@ class _Scorer:
         self._step = step_samples(metadata)
         self._columns = [metadata.labels.index(word) for word in keywords(metadata)]
         self._state = model.stream().state if metadata.streaming else []
-        self._is_raw = metadata.input == "waveform"
+        # Frames are made once and reused, unless each of them depends on its whole clip.
+        is_by_clip = bool(features.subtract_mean or features.network)
+        self._extracts_late = is_by_clip and metadata.input == "features"
+        self._is_raw = is_by_clip or metadata.input == "waveform"
         self._overlap = 0 if self._is_raw else max(0, features.window - features.hop)
         self._pending: Floats = np.zeros(self._overlap, np.float32)
         silence = self._entries(np.zeros((1, self._overlap + self._step), np.float32))
-        self._recent = np.repeat(silence[0, :1], metadata.input_shape[0], axis=0)
+        width = metadata.input_samples if self._extracts_late else metadata.input_shape[0]
+        self._recent = np.repeat(silence[0, :1], width, axis=0)
 
     def feed(self, audio: Floats | Pcm) -> Iterator[Floats]:
         if audio.ndim != 1:
@@ -72,5 +76,7 @@ class _Scorer:
         joined = np.concatenate([self._recent, entries.reshape(-1, *entries.shape[2:])])
         self._recent = joined[-width:]
         inputs = np.moveaxis(sliding_window_view(joined, width, axis=0)[new::new], -1, 1)
+        if self._extracts_late:
+            inputs = extract(inputs, self._model.metadata.features)
         logits, self._state = self._model.steps(inputs, self._state)
         return softmax(logits)[:, self._columns]
