@@ -37,7 +37,9 @@ def stream_audio(path: str | Path, *, limit: Seconds = float("inf")) -> Iterator
 def read_clip(path: str | Path, samples: int) -> Floats:
     """Exactly `samples` samples that hold the recording's word, just as training sees them."""
     pcm = place_word(path, read_audio(path, limit=MAX_WORD_RECORDING), samples)
-    return np.pad(pcm, (0, samples - len(pcm))) / np.float32(PCM_FULL_SCALE)
+    clip = np.zeros(samples, np.float32)
+    clip[: len(pcm)] = pcm / PCM_FULL_SCALE
+    return clip
 
 
 def place_word(path: str | Path, audio: Floats, samples: int) -> Pcm:

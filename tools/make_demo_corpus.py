@@ -54,10 +54,10 @@ def speak(word: str, voice: str, random: np.random.Generator) -> Floats:
         text = word + random.choice([".", "!", "?"])
         subprocess.run(["espeak-ng", *arguments, "-w", path, text], check=True)
         audio = read_audio(path)
-    audio /= np.abs(audio).max()
+    audio /= float(np.abs(audio).max())
     sounding = np.flatnonzero(np.abs(audio) > 0.01)
-    audio *= random.uniform(0.15, 0.8)
-    return audio[int(sounding[0]) : int(sounding[-1])][:SAMPLE_RATE]
+    trimmed: Floats = audio[sounding[0] : sounding[-1]][:SAMPLE_RATE] * random.uniform(0.15, 0.8)
+    return trimmed
 
 
 def coloured_noise(slope: float, random: np.random.Generator) -> Floats:

@@ -84,6 +84,4 @@ class Dataset:
     background: Recordings  # noise recordings of any length; there may be none
     spare_unknown: Recordings  # training speakers' other words, all of them, sampled or not
     notes: tuple[str, ...]  # what the user should know: classes made, things the corpus lacks
-    negatives: "FingerprintedRecordings | None" = (
-        None  # keyword-free training speech
-    )
+    negatives: "FingerprintedRecordings | None" = None  # keyword-free training speech

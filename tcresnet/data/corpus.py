@@ -13,7 +13,7 @@ from tcresnet.data.listing import NOISE, SPLITS, Entry, Listing, reserved_name
 from tcresnet.data.split_lists import SplitLists, has_split_lists, read_split_lists
 from tcresnet.data.splitting import hold_out, published_split
 from tcresnet.data.table import list_table
-from tcresnet.data.task import COMMANDS, EXTRA_CLASSES, SILENCE, UNKNOWN, Task
+from tcresnet.data.task import COMMANDS, EXTRA_CLASSES, SILENCE, UNKNOWN, Task, loose_name
 from tcresnet.data.wording import counted, some
 from tcresnet.errors import InputError
 from tcresnet.settings import suggestion
@@ -120,7 +120,7 @@ def _choose_words(task: Task, found: set[str], *, has_commands: bool, path: Path
         raise InputError(f"{path} holds no keywords. Add a folder of recordings for each word.")
     spellings: dict[str, str] = {}
     for word in available:
-        if (other := spellings.setdefault(word.casefold(), word)) != word:
+        if (other := spellings.setdefault(loose_name(word), word)) != word:
             raise InputError(f"{path} has the labels {other!r} and {word!r}. Spell them alike.")
     if missing := [word for word in task.words or () if word not in found]:
         raise InputError(

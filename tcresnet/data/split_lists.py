@@ -70,4 +70,6 @@ def read_split_lists(folder: Path) -> SplitLists:
                     f"{folder / file_name}, line {number}: {name} is in the {splits[name]} list "
                     "too. Keep it in one."
                 )
+        if split not in splits.values():
+            raise InputError(f"{folder / file_name} names no clips. Restore it.")
     return SplitLists(folder, splits, silences, is_complete)

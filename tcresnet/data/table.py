@@ -4,6 +4,7 @@ import csv
 import difflib
 import io
 import os
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -18,7 +19,7 @@ from tcresnet.data.listing import (
     audio_files,
     reserved_name,
 )
-from tcresnet.data.task import normal_name
+from tcresnet.data.task import loose_name, normal_name
 from tcresnet.data.text import read_text
 from tcresnet.errors import InputError
 from tcresnet.settings import suggestion
@@ -44,12 +45,11 @@ def list_table(path: Path) -> Listing:
             if not cells[column]:
                 raise InputError(f"{where}: the {column} is empty. Fill it in or remove the row.")
         typed = cells["path"].replace("\\", "/")
-        file = os.path.normpath(folder / Path(typed).expanduser())
+        file = os.path.normpath(folder / re.sub("^~/", lambda _: f"{Path.home()}/", typed))
         name = normal_name(file.removeprefix(f"{folder}{os.sep}"))
-        speaker = normal_name(cells.get("speaker", "")).casefold()
-        entry = Entry(
-            name, file, normal_name(cells["label"]), split=_split(cells.get("split"), where)
-        )
+        speaker = loose_name(cells.get("speaker", ""))
+        word = normal_name(" ".join(cells["label"].split()))
+        entry = Entry(name, file, word, split=_split(cells.get("split"), where))
         entry.speaker = None if speaker in _NO_SPEAKER else speaker
         if entries.setdefault(name, entry) != entry:
             raise InputError(f"{where}: {typed} is listed earlier with other values. Keep one row.")

@@ -20,6 +20,11 @@ def normal_name(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
+def loose_name(name: str) -> str:
+    """The same for names that differ only as typing does: in case, width, spaces or a full stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+
+
 class Task(Settings):
     # None takes the ten commands of Speech Commands, or every word of another corpus.
     words: tuple[str, ...] | None = None

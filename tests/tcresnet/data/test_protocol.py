@@ -122,6 +122,9 @@ def test_a_mistyped_line_cannot_move_a_test_clip_into_training(corpus, line, cau
 def test_a_removed_word_is_a_note_and_a_removed_list_an_error(corpus):
     shutil.rmtree(corpus / "cat")
     assert any("cat/tst_nohash_0.wav" in note for note in load(corpus).notes)
+    (corpus / "testing_list.txt").write_text("")
+    with pytest.raises(InputError, match="names no clips"):
+        load(corpus)
     (corpus / "testing_list.txt").unlink()
     with pytest.raises(InputError, match=r"testing_list\.txt"):
         load(corpus)

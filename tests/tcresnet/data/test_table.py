@@ -29,6 +29,7 @@ def entries(tmp_path, text, encoding="utf-8"):
         CLEAN.replace("\n", ",,\n") + ",,,\n\n",
         "My recordings\n\n" + CLEAN,
         CLEAN + CLEAN,
+        CLEAN.replace("ann", "\uff21nn.").replace("off", "off\xa0"),
         "Set,Speaker ID,Notes,Word,File name\nTesting,Bob,,off,x/2.wav\nTRAIN,ann,hm,on,x/1.wav",
     ],
 )
