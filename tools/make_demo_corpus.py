@@ -64,7 +64,7 @@ def coloured_noise(slope: float, random: np.random.Generator) -> Floats:
     samples = NOISE_SECONDS * SAMPLE_RATE
     frequencies = np.fft.rfftfreq(samples, 1 / SAMPLE_RATE).clip(min=50)
     noise = np.fft.irfft(np.fft.rfft(random.standard_normal(samples)) / frequencies**slope)
-    return (0.1 * noise / noise.std()).astype(np.float32)
+    return np.asarray(0.1 * noise / noise.std(), np.float32)
 
 
 def as_opus(audio: Floats) -> bytes:
