@@ -9,6 +9,7 @@ from tcresnet.features import mel_kernel
 from tcresnet.features.extract import extract, from_mel_energies
 from tcresnet.features.lanes import LANES
 from tcresnet.features.settings import FeatureSettings
+from tcresnet.features.store import stored_array
 from tcresnet.units import Floats
 
 
@@ -18,10 +19,23 @@ def batch_features(waveforms: Floats, settings: FeatureSettings) -> Floats:
 
 
 def clip_features(clips: Recordings, settings: FeatureSettings, samples: int) -> Floats:
-    """The features of stored clips, each padded with zeros at the end to `samples`."""
-    return features_by_block(
-        lambda rows: clips.take(rows).waveforms(samples), len(clips), samples, settings
-    )
+    """The features of stored clips, each padded with zeros at the end to `samples`.
+
+    A pretrained network's cost so much that they are kept on disk, and come back read-only.
+    """
+
+    def waveforms_of(rows: slice) -> Floats:
+        return clips.take(rows).waveforms(samples)
+
+    if not settings.network:
+        return features_by_block(waveforms_of, len(clips), samples, settings)
+    return stored_array(
+        [settings.model_dump_json(), samples, clips],
+        (len(clips), *settings.shape(samples)),
+        np.float32,
+        lambda rows: batch_features(waveforms_of(rows), settings),
+        doing=f"Running {settings.network.source}",
+    ).values
 
 
 def features_by_block(
@@ -32,7 +46,7 @@ def features_by_block(
     for first in range(0, clips, LANES):
         rows = slice(first, first + LANES)
         waveforms = waveforms_of(rows)
-        if mel_kernel.supports(settings):
+        if settings.is_spectral and mel_kernel.supports(settings):
             energies = mel_kernel.mel_energies(waveforms, settings)
             features[rows] = from_mel_energies(energies, settings)
         else:

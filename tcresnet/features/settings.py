@@ -9,10 +9,23 @@ from tcresnet.settings import Settings, suggestion
 from tcresnet.units import SAMPLE_RATE, Hertz
 
 
-class FeatureSettings(Settings):
-    """Log-mel energies or their DCT, by the conventions of `tf.signal`. Lengths are in samples."""
+class Network(Settings):
+    """A layer of a frozen speech model, such as HuBERT."""
 
-    kind: Literal["mfcc", "log-mel"] = "mfcc"
+    source: str  # a name on the Hugging Face Hub, or a folder
+    revision: str  # the Hub's commit, or a digest of the folder's files
+    layer: int = Field(ge=0)  # 0 is the input of the first transformer layer
+    width: int = Field(ge=1)
+    precision: Literal["float32", "bfloat16"] = "float32"
+
+
+class FeatureSettings(Settings):
+    """Log-mel energies or their DCT, by the conventions of `tf.signal`. Lengths are in samples.
+
+    The other two kinds have no spectrum: the waveform cut into frames, and a pretrained network.
+    """
+
+    kind: Literal["mfcc", "log-mel", "waveform", "pretrained"] = "mfcc"
     window: int = Field(480, ge=16, le=4096)
     hop: int = Field(160, ge=16, le=4096)
     fft_size: int = Field(512, ge=16, le=4096)
@@ -21,9 +34,17 @@ class FeatureSettings(Settings):
     high_hz: Hertz = Field(7600.0, le=SAMPLE_RATE / 2)
     log_offset: float = Field(1e-6, ge=1e-12, le=1)
     coefficients: int = Field(40, ge=1, le=256)
+    subtract_mean: bool = False  # of each channel, over the frames of a clip
+    network: Network | None = None
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
+        if (self.kind == "pretrained") != (self.network is not None):
+            raise ValueError("name pretrained features as MODEL@LAYER, not in a file")
+        if not self.is_spectral:
+            if self.subtract_mean:
+                raise ValueError("subtract_mean is for mfcc and log-mel features")
+            return self
         if self.fft_size < self.window:
             raise ValueError(f"fft_size ({self.fft_size}) must be at least window ({self.window})")
         if self.low_hz >= self.high_hz:
@@ -35,8 +56,14 @@ class FeatureSettings(Settings):
         return self
 
     @property
+    def is_spectral(self) -> bool:
+        return self.kind in ("mfcc", "log-mel")
+
+    @property
     def channels(self) -> int:
-        return self.coefficients if self.kind == "mfcc" else self.mel_bands
+        if self.network:
+            return self.network.width
+        return {"mfcc": self.coefficients, "waveform": self.window}.get(self.kind, self.mel_bands)
 
     def frames(self, samples: int) -> int:
         """Whole windows in that many samples: there is no centring and no padding."""
@@ -51,11 +78,21 @@ FEATURE_PRESETS = {
     "mfcc-40-20ms": FeatureSettings(window=640, hop=320, fft_size=1024),
     "mfcc-10-20ms": FeatureSettings(window=640, hop=320, fft_size=1024, coefficients=10),
     "log-mel-40": FeatureSettings(kind="log-mel", mel_bands=40),
-    "log-mel-64": FeatureSettings(kind="log-mel", window=400, fft_size=400),
+    "log-mel-64": FeatureSettings(kind="log-mel", window=400, fft_size=400, subtract_mean=True),
+    "mfcc-20": FeatureSettings(window=400, fft_size=400, coefficients=20, subtract_mean=True),
+    "waveform": FeatureSettings(kind="waveform", window=160),
 }
 
 
 def feature_preset(name: str) -> FeatureSettings:
+    """A preset, or a layer of a pretrained network as MODEL@LAYER."""
+    if "@" in name:
+        from tcresnet.features.pretrained import describe_network
+
+        return describe_network(name)
     if name not in FEATURE_PRESETS:
-        raise InputError(f"Unknown features {name!r}. {suggestion(name, FEATURE_PRESETS)}")
+        raise InputError(
+            f"Unknown features {name!r}. {suggestion(name, FEATURE_PRESETS)} "
+            "A pretrained network is named as MODEL@LAYER."
+        )
     return FEATURE_PRESETS[name]
