@@ -48,4 +48,5 @@ class Advance(NamedTuple):
     first_step: int
     step: int
     seconds: Seconds
+    step_seconds: Seconds  # typical, so without compiling
     is_over: bool

@@ -39,9 +39,8 @@ class SweepProgress:
         if steps:
             self._steps[entry] += steps
             self._seconds[entry] = self._seconds.get(entry, 0) + advance.seconds
-            # The best so far, because a first turn includes compiling.
-            pace = advance.seconds / steps
-            self._step_seconds[entry] = min(pace, 1.05 * self._step_seconds.get(entry, pace))
+            earlier = self._step_seconds.get(entry, advance.step_seconds)
+            self._step_seconds[entry] = fmean([earlier, advance.step_seconds], [0.8, 0.2])
         if advance.is_over:
             _announce(job)
         self._show()

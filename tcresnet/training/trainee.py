@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
+from statistics import median_low
 
 import numpy as np
 
@@ -37,6 +38,7 @@ class Trainee:
         self._first_step = self.step = self._checkpoint.step
         self._validations = list(self._checkpoint.history.validations)
         self._seconds = 0.0
+        self._paces: list[Seconds] = []
         self.is_over = job.is_over()  # a cluster may run a lost worker's turn again
 
     @property
@@ -51,7 +53,9 @@ class Trainee:
         self.step += len(batches)
         if self.step == validation:
             self._validate()
-        self._seconds += batch_seconds + time.perf_counter() - started
+        seconds = batch_seconds + time.perf_counter() - started
+        self._seconds += seconds
+        self._paces.append(seconds / len(batches))
         if self.step == self._experiment.steps and not self.is_over:
             self._finish()
 
@@ -61,7 +65,8 @@ class Trainee:
         else:
             state, best = self._trainer.state(), self._checkpoint.best_weights
             Checkpoint(self.step, self._history(), state, best).save(self._job.folder)
-        return Advance(self._first_step, self.step, self._seconds, self.is_over)
+        pace = median_low(self._paces or [0.0])
+        return Advance(self._first_step, self.step, self._seconds, pace, self.is_over)
 
     def _validate(self) -> None:
         since = self.step - (self._validations[-1].step if self._validations else 0)
