@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from tcbench.cli import main
+from tests.rig.fixtures import no_real_phones  # noqa: F401  # applies to every test
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
