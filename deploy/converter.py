@@ -1,5 +1,7 @@
 """The one call to TensorFlow's LiteRT converter."""
 
+import logging
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -14,6 +16,8 @@ Examples: TypeAlias = Iterable[Sequence[Any]]
 
 _MAX_MESSAGE = 600
 
+logging.getLogger("absl").setLevel(logging.ERROR)  # else it reaches the caller's own log
+
 
 def convert_function(
     function: Callable[..., Any],
@@ -27,7 +31,7 @@ def convert_function(
     operators, and shape arithmetic fold away.
     """
     traced = tf.function(lambda *inputs: function(*inputs), autograph=False)
-    with silenced():
+    with silenced(), warnings.catch_warnings(action="ignore"):
         concrete = traced.get_concrete_function(*map(tf.TensorSpec, shapes))
         converter = tf.lite.TFLiteConverter.from_concrete_functions([concrete])
         converter.exclude_conversion_metadata = True

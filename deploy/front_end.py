@@ -23,7 +23,8 @@ from tcresnet.features.settings import FeatureSettings
 from tcresnet.units import Floats
 
 _RADIX = 16  # balances the two sums for an FFT of 512
-_BANDS_A_BLOCK = 8  # each mel band covers few bins, so each block of bands reads only its own
+# A mel band covers few bins, so each block of bands reads only its own. XNNPACK joins few tensors.
+_MEL_BLOCKS = 4
 
 
 class _Transform(NamedTuple):
@@ -35,12 +36,15 @@ class _Transform(NamedTuple):
 
 def front_end(waveform: Any, settings: FeatureSettings) -> Any:
     """Turn a (1, samples) tensor into (1, frames, channels)."""
+    if settings.kind == "waveform":
+        return tf.signal.frame(waveform, settings.window, settings.hop)
     inner, real, imaginary, bins = _transform(settings)
     groups, radix = bins.shape
     frames = settings.frames(waveform.shape[1])
     hops = frames + inner.shape[1] - 1
     spare = hops * settings.hop - waveform.shape[1]
-    x = tf.pad(waveform, [(0, 0), (0, spare)]) if spare > 0 else waveform[:, : hops * settings.hop]
+    x = waveform[:, :spare] if spare < 0 else waveform
+    x = tf.pad(x, [(0, 0), (0, spare)]) if spare > 0 else x
 
     x = _transposed(x, hops, settings.hop // radix, radix)
     x = _transposed(tf.nn.conv2d(x, inner, 1, "VALID"), frames, radix, 2 * groups)
@@ -49,10 +53,12 @@ def front_end(waveform: Any, settings: FeatureSettings) -> Any:
 
     _, mel, dct = matrices(settings)
     mel = mel[bins.T.ravel()]  # the bins are now in order, but for mirrored runs of M / 2
-    blocks = np.array_split(mel, math.ceil(settings.mel_bands / _BANDS_A_BLOCK), axis=1)
+    blocks = np.array_split(mel, min(_MEL_BLOCKS, settings.mel_bands), axis=1)
     x = tf.math.log(tf.concat([_energies(power, block, settings) for block in blocks], axis=-1))
     if dct is not None:
         x = tf.nn.conv2d(x, dct[None, None], 1, "VALID")
+    if settings.subtract_mean:
+        x -= tf.reduce_mean(x, axis=(1, 2), keepdims=True)
     return tf.reshape(x, (1, frames, settings.channels))
 
 
@@ -71,9 +77,8 @@ def _transposed(x: Any, times: int, rows: int, columns: int) -> Any:
 def _energies(power: Any, filters: Floats, settings: FeatureSettings) -> Any:
     used = np.flatnonzero(filters.any(axis=1))
     span = slice(used[0], used[-1] + 1) if len(used) else slice(0, 1)
-    return tf.nn.conv2d(power[..., span], filters[None, None, span], 1, "VALID") + np.float32(
-        settings.log_offset
-    )
+    energies = tf.nn.conv2d(power[..., span], filters[None, None, span], 1, "VALID")
+    return energies + np.float32(settings.log_offset)
 
 
 def _transform(settings: FeatureSettings) -> _Transform:

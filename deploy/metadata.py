@@ -62,6 +62,10 @@ class Metadata(Settings):
             raise ValueError("clip_samples must lie between the window and input_samples")
         if self.streaming and self.streaming.step_samples % self.features.hop:
             raise ValueError("step_samples must be a whole number of hops")
+        if self.features.network and self.input == "waveform":
+            raise ValueError("a pretrained network cannot go inside the file: use --input features")
+        if self.streaming and (self.features.network or self.features.subtract_mean):
+            raise ValueError("its features depend on the whole clip, so it cannot stream")
         if self.streaming and self.features.hop > self.features.window:
             raise ValueError("streaming needs a hop no longer than the window")
         return self

@@ -55,7 +55,8 @@ class StepModel:
         count, length, _ = features.shape
         step_frames = self.input_shapes[0][1]
         state = [np.zeros((count, *shape[1:]), np.float32) for shape in self.input_shapes[1:]]
-        twice = np.tile(features, (1, 2, 1))  # the first pass only settles the state
+        # The example before settles the state, as in a stream.
+        twice = np.concatenate([np.roll(features, 1, axis=0), features], axis=1)
         for start in range(2 * length % step_frames, 2 * length, step_frames):
             inputs = [twice[:, start : start + step_frames], *state]
             if start >= length:

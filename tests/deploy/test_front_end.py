@@ -1,0 +1,77 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from deploy import flatbuffer
+from deploy.check import generated_clips
+from deploy.converter import convert_function
+from deploy.front_end import front_end
+from deploy.runtime import ExportedModel
+from deploy.untrained import disturbed
+from tcresnet.backend import tf
+from tcresnet.errors import InputError
+from tcresnet.features.extract import extract
+from tcresnet.features.settings import FEATURE_PRESETS, FeatureSettings
+from tcresnet.models.registry import MODELS, build_model
+from tests.deploy.files import (
+    MFCC,
+    assert_close,
+    bare_interpreter,
+    bare_outputs,
+    export_model,
+    is_one_xnnpack_partition,
+)
+
+SETTINGS = {
+    **{name: (settings, 16_000) for name, settings in FEATURE_PRESETS.items()},
+    "25 ms window": (FeatureSettings(window=400), 8_000),
+    "spare samples": (MFCC, 24_100),
+    "odd hop": (
+        FeatureSettings(window=200, hop=75, fft_size=250, mel_bands=20, coefficients=5),
+        999,
+    ),
+    "gaps": (FeatureSettings(kind="log-mel", window=256, hop=400, fft_size=256), 4_000),
+    "full band": (FeatureSettings(low_hz=0, high_hz=8_000), 4_000),
+    "empty bands": (FeatureSettings(kind="log-mel", high_hz=300, mel_bands=128), 4_000),
+}
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_the_front_end_gives_the_projects_features(name):
+    settings, samples = SETTINGS[name]
+    clips = generated_clips(4, samples)
+    file = convert_function(partial(front_end, settings=settings), [(1, samples)])
+    for xnnpack in (True, False):
+        actual = bare_outputs(bare_interpreter(flatbuffer.pack(file), xnnpack=xnnpack), clips)
+        np.testing.assert_allclose(actual, extract(clips, settings), rtol=0, atol=1e-3)
+
+
+def test_the_front_end_gives_the_mfccs_of_tf_signal():
+    clip = generated_clips(2, 16_000)[1:]
+    power = tf.abs(tf.signal.stft(clip, 480, 160, 512)) ** 2
+    mel = power @ tf.signal.linear_to_mel_weight_matrix(64, 257, 16_000, 80, 7_600)
+    expected = tf.signal.mfccs_from_log_mel_spectrograms(tf.math.log(mel + 1e-6))[..., :40]
+    assert expected.shape == (1, 98, 40)
+    np.testing.assert_allclose(front_end(tf.constant(clip), MFCC), expected, rtol=0, atol=1e-3)
+
+
+def test_an_odd_fft_is_refused():
+    with pytest.raises(InputError, match="even fft_size"):
+        front_end(tf.zeros((1, 16_000)), FeatureSettings(fft_size=511))
+
+
+@pytest.mark.parametrize("precision", ["float32", "float16", "int8"])
+def test_a_waveform_file_is_the_feature_file_behind_a_float32_front_end(precision):
+    model = disturbed(build_model(MODELS["tc-resnet8"], (98, 40), 12))
+    clips = generated_clips(8, 16_000)
+    plain, _ = export_model(model, precision=precision)
+    joined, _ = export_model(model, precision=precision, input="waveform")
+    interpreter = bare_interpreter(joined.content)
+    assert interpreter.get_input_details()[0]["dtype"] == np.float32
+    assert is_one_xnnpack_partition(interpreter)
+    assert (joined.model_macs, plain.front_end_macs) == (plain.model_macs, None)
+    assert joined.front_end_macs < 98 * 480 * 2 * 257 / 6  # a sixth of a plain DFT matrix
+    actual, expected = (ExportedModel(file.content).logits(clips) for file in (joined, plain))
+    # In int8, a feature that lies between two levels may round either way.
+    assert_close(actual, expected, 0.02 if precision == "int8" else 1e-4)
