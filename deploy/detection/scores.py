@@ -58,10 +58,7 @@ class _Scorer:
             raise InputError(f"Audio must be mono, of shape (samples,); got {audio.shape}.")
         span, block = self._overlap + self._step, _BLOCK_STEPS * self._step
         for start in range(0, len(audio), block):
-            news = as_float(audio[start : start + block])
-            if not np.isfinite(news).all():
-                raise InputError("The audio holds samples that are NaN or infinite.")
-            self._pending = np.concatenate([self._pending, news])
+            self._pending = np.concatenate([self._pending, as_float(audio[start : start + block])])
             if len(self._pending) >= span:
                 steps = sliding_window_view(self._pending, span)[:: self._step]
                 self._pending = self._pending[len(steps) * self._step :]

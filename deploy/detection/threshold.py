@@ -22,10 +22,11 @@ def choose_for_rate(trial: Trial, defaults: DetectionSettings, rate: float) -> D
         smoothing = round(factor * defaults.smoothing_seconds, 3)
         settings = defaults.replace(smoothing_seconds=smoothing, false_alarms_per_hour=rate)
         peaks = trial.negative_peaks(settings, max(FITTED_PEAKS, math.ceil(2 * allowed)) + 1)
-        lowest = threshold_for(peaks, allowed)
-        best = _highest_near_best(trial.curve(settings, lowest), slack=0)
-        threshold = best.threshold if best else max(lowest, defaults.threshold)
-        merits[settings.replace(threshold=threshold)] = best.merit if best else 0
+        curve = trial.curve(settings, lowest=fitted_threshold(peaks, allowed))
+        # A model that is certain of its false alarms meets the rate at no threshold.
+        quiet = [point for point in curve if point.false_alarms <= allowed] or curve[-1:]
+        best = _highest_near_best(quiet, slack=0) or quiet[0]
+        merits[settings.replace(threshold=best.threshold)] = best.merit
     return max(merits, key=merits.__getitem__)  # of equals, the shortest smoothing
 
 
@@ -35,29 +36,24 @@ def choose_on_words(trial: Trial, defaults: DetectionSettings) -> DetectionSetti
     return defaults.replace(threshold=best.threshold) if best else defaults
 
 
-def threshold_for(peaks: Scores, allowed: float) -> float:
-    """The score that `allowed` peaks would pass in as much new audio. `peaks` is highest first.
+def fitted_threshold(peaks: Scores, allowed: float) -> float:
+    """A score that at most `allowed` peaks should pass in as much new audio. Highest peak first.
 
     An hour holds too few false alarms to say where the next hour's will lie. So an exponential
-    tail is fitted to the log-odds of all the peaks, most of which are near misses. The result is
-    raised, if need be, until this audio meets the rate too.
+    tail is fitted to the log-odds of all the peaks, most of which are near misses, and the result
+    is raised by its standard error.
     """
-    odds = _log_odds(peaks)
-    threshold = _log_odds(np.array(THRESHOLDS[:1]))[0]
-    if len(odds) > 1:
-        excess = odds[:-1] - odds[-1]
-        threshold = max(threshold, odds[-1] + excess.mean() * math.log(len(excess) / allowed))
-    if len(odds) > allowed:
-        threshold = max(threshold, odds[math.floor(allowed)] + 0.01)
-    return min(1.0, math.ceil(1e7 / (1 + math.exp(-threshold))) / 1e7)
+    if len(peaks) < 2:
+        return THRESHOLDS[0]
+    scores = peaks.clip(_SURE, 1 - _SURE)
+    *odds, base = np.log(scores / (1 - scores))
+    scale, reach = np.mean(odds) - base, math.log(len(odds) / allowed)
+    error = math.sqrt((1 + reach**2) / len(odds))
+    threshold = 1 / (1 + math.exp(-base - scale * (reach + error)))
+    return max(THRESHOLDS[0], round(threshold, 7))
 
 
 def _highest_near_best(curve: list[Counts], slack: float) -> Counts | None:
     """None for a model that is wrong as often as right at every threshold."""
     least = max(1, max(point.merit for point in curve) - slack)
     return next((point for point in reversed(curve) if point.merit >= least), None)
-
-
-def _log_odds(scores: Scores) -> Scores:
-    scores = scores.clip(_SURE, 1 - _SURE)
-    return np.log(scores / (1 - scores))

@@ -84,10 +84,15 @@ class Trial:
     def negative_peaks(self, settings: DetectionSettings, count: int) -> Scores:
         """The highest scores on the negatives, a refractory period apart, the highest first."""
         timing = Timing.of(settings, self._step)
-        scores, peaks = self._traces(timing)[1].copy(), []
-        while len(peaks) < count and scores[step := int(scores.argmax())] > 0:
-            peaks.append(scores[step])
-            scores[max(0, step - timing.refractory + 1) : step + timing.refractory] = 0
+        scores = self._traces(timing)[1]
+        is_free = scores > 0
+        peaks: list[float] = []
+        for step in np.argsort(-scores, kind="stable"):
+            if is_free[step]:
+                peaks.append(scores[step])
+                is_free[max(0, step - timing.refractory + 1) : step + timing.refractory] = False
+            if len(peaks) == count:
+                break
         return np.array(peaks)
 
     def _make_traces(self, timing: Timing) -> tuple[_Trace, Scores]:

@@ -106,6 +106,8 @@ def _explain(trial: Trial, settings: DetectionSettings, rate: float) -> None:
             "extrapolation. %.0f min of validation negatives would hold one false alarm.",
             60 / rate,
         )
+    if counts.false_alarms > rate * trial.hours:
+        log.warning("No threshold meets that rate. Check that the negatives hold no keyword.")
     if counts.found < _LEAST_FOUND * trial.words:
         log.warning(
             "At that rate the model misses most words. Train it with --negatives, or raise "

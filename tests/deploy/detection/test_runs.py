@@ -1,0 +1,115 @@
+"""From a trained run to its stored threshold, its evaluation and the report."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+
+import tcbench
+from deploy.detection.negatives import held_out
+from deploy.detection.tuning import Target
+from tcresnet.data.load import load_dataset, load_negatives
+from tcresnet.training.runs import Run, open_run
+
+
+def write_speech(folder, clips, split, first):
+    """Training clips played backwards: speech that holds no keyword."""
+    (folder / split).mkdir(parents=True, exist_ok=True)
+    for number in range(3):
+        audio = clips.take(slice(first + number, None, 30)).waveforms(16_000)[:20].ravel()[::-1]
+        soundfile.write(folder / split / f"{number}.wav", audio, 16_000)
+
+
+@pytest.fixture(scope="module")
+def clips(trained):
+    return load_dataset(open_run(trained).record.source).train
+
+
+@pytest.fixture
+def speech(clips, tmp_path):
+    for number, split in enumerate(("train", "validation", "test")):
+        write_speech(tmp_path / "speech", clips, split, 3 * number)
+    return tmp_path / "speech"
+
+
+def trained_with(run_folder, speech):
+    record = open_run(run_folder).record
+    experiment = record.experiment.replace(negatives=load_negatives(speech).fingerprint)
+    source = record.source.replace(negatives=speech)
+    return Run(run_folder, record.replace(source=source, experiment=experiment))
+
+
+def test_a_plain_export_stores_a_threshold_and_says_what_it_lacks(cli, run_folder, tmp_path):
+    result = cli("export", run_folder, "--out", tmp_path / "a.tflite", "--json")
+    stored = tcbench.load_export(tmp_path / "a.tflite").metadata.detection
+    assert json.loads(result.stdout)[0]["detection"] == stored.model_dump(exclude_none=True)
+    assert stored.false_alarms_per_hour is None
+    assert "validation words alone" in result.stderr
+
+
+def test_the_threshold_ignores_test_speech_and_evaluate_counts_what_detect_finds(
+    cli, run_folder, speech, clips
+):
+    options = {"negatives": speech, "false_alarms_per_hour": 600}
+    first = tcbench.export(run_folder, **options)
+    write_speech(speech, clips, "test", 20)
+    record = tcbench.export(run_folder, **options)
+    assert (record.sha256, record.detection.false_alarms_per_hour) == (first.sha256, 600)
+    validation = load_negatives(speech).validation
+    allowed = 600 * validation.lengths.sum() / 16_000 / 3600
+    assert len(tcbench.detect(record.path, (speech / "validation").iterdir())) <= allowed
+
+    (result,) = tcbench.evaluate(run_folder, negatives=speech).detection
+    files = list((speech / "test").iterdir())
+    assert result.settings == record.detection
+    assert result.counts.false_alarms == len(tcbench.detect(record.path, files))
+    lowest = result.curve[0]
+    assert lowest.false_alarms == len(
+        tcbench.detect(record.path, files, threshold=lowest.threshold)
+    )
+    assert lowest.false_alarms > 0
+    printed = cli("evaluate", run_folder, "--negatives", speech / "test").stdout
+    assert f"{result.counts.found} of {result.words}" in printed
+
+    out = run_folder.parents[1]
+    assert "Misses against false alarms" in tcbench.report(out).page.read_text()
+    with (out / "report-tables/detection.csv").open() as table:
+        (row,) = csv.DictReader(table)
+    assert (float(row["recall"]), float(row["hours"])) == (result.recall, result.hours)
+
+    tcbench.export(run_folder)  # another file: the stored curve is not its own
+    assert "Misses against false alarms" not in tcbench.report(out).page.read_text()
+    assert not (out / "report-tables/detection.csv").exists()
+
+
+def test_a_runs_own_negatives_serve_until_they_change(trained, speech, clips):
+    run = trained_with(trained, speech)
+    target = Target.of(run, None, None)
+    assert (target.rate, target.negatives.names[0]) == (5, "validation/0.wav")
+    write_speech(speech, clips, "validation", 20)
+    assert Target.of(run, None, None) is None
+    shutil.rmtree(speech)
+    assert Target.of(run, None, None) is None
+
+
+def test_speech_that_the_run_has_used_is_no_test(trained, speech, tmp_path):
+    run = trained_with(trained, speech)
+    with pytest.raises(tcbench.InputError, match="named as validation"):
+        held_out(speech / "validation", "test", run)
+    for split in ("train", "validation"):
+        renamed = shutil.copytree(speech / split, tmp_path / split / "test")
+        with pytest.raises(tcbench.InputError, match="already used 3 of the 3"):
+            held_out(renamed, "test", run)
+    assert np.array_equal(*(held_out(x, "test", run).digests for x in (speech, speech / "test")))
+
+
+@pytest.mark.parametrize(
+    ("rate", "message"), [(2, "add --negatives"), (0, "must be from"), ("nan", "must be from")]
+)
+def test_a_rate_that_cannot_be_aimed_at_is_refused(cli, trained, tmp_path, rate, message):
+    result = cli("export", trained, "--out", tmp_path / "a.tflite", "--false-alarms-per-hour", rate)
+    assert result.exit_code == 2
+    assert message in result.stderr
