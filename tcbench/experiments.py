@@ -7,7 +7,10 @@ from pathlib import Path
 from tcbench.presets import load_features, load_preset
 from tcresnet.data.clips import Dataset
 from tcresnet.errors import InputError
+from tcresnet.features.settings import FeatureSettings
 from tcresnet.models.registry import model_spec
+from tcresnet.robustness.conditions import Condition
+from tcresnet.robustness.training_audio import under_condition
 from tcresnet.training.jobs import Entry
 from tcresnet.training.recipe import Recipe
 from tcresnet.training.runs import MODEL, Experiment, Run
@@ -24,21 +27,22 @@ def make_entry(
     *,
     name: str | None = None,
     steps: int | None = None,
-    recipe: str | Path | None = None,
-    features: str | Path | None = None,
+    recipe: Recipe | str | Path | None = None,
+    features: FeatureSettings | str | Path | None = None,
+    condition: Condition | None = None,
     parent: Run | None = None,
 ) -> Entry:
     spec = model_spec(model)
-    chosen = load_preset(Recipe, "recipes", recipe or ("fine-tune" if parent else spec.recipe))
+    named = recipe or ("fine-tune" if parent else spec.recipe)
+    chosen = named if isinstance(named, Recipe) else load_preset(Recipe, "recipes", named)
     if parent and not recipe:
         chosen = chosen.replace(augmentation=parent.record.experiment.recipe.augmentation)
     if not recipe:
         chosen = _fitted_to_corpus(chosen, dataset)
     if steps is not None:
         chosen = chosen.replace(steps=steps, epochs=None)
-    settings = (
-        parent.record.experiment.features if parent else load_features(features or spec.features)
-    )
+    given = parent.record.experiment.features if parent else features or spec.features
+    settings = given if isinstance(given, FeatureSettings) else load_features(given)
     frames = settings.frames(dataset.info.task.clip_samples)
     if not frames:
         raise InputError("The features' window is longer than a clip. Shorten it.")
@@ -51,7 +55,7 @@ def make_entry(
         negatives=dataset.negatives.fingerprint if dataset.negatives else None,
         context_samples=(spec.input_frames(frames) - frames) * settings.hop,
     )
-    return Entry(name or model, experiment, dataset, parent)
+    return Entry(name or model, under_condition(experiment, condition), dataset, parent)
 
 
 def _fitted_to_corpus(recipe: Recipe, dataset: Dataset) -> Recipe:

@@ -14,6 +14,7 @@ from tcresnet.data.with_negatives import with_negatives
 from tcresnet.errors import InputError
 from tcresnet.evaluation.summary import ModelSummary, summarise
 from tcresnet.models.registry import PAPER_MODELS, model_spec
+from tcresnet.robustness.training_audio import make_condition, prepare
 from tcresnet.training.jobs import Entry
 from tcresnet.training.runs import Run, folder_name, open_run
 from tcresnet.training.sweep import THROUGHPUT, Throughput, sweep
@@ -39,6 +40,9 @@ def train(
     negatives: str | Path | None = None,
     recipe: str | Path | None = None,
     features: str | Path | None = None,
+    condition: str = "clean",
+    env_noise: str | Path | None = None,
+    imp_noise: str | Path | None = None,
     from_run: str | Path | None = None,
     name: str | None = None,
     workers: int | None = None,
@@ -58,18 +62,24 @@ def train(
         raise InputError("--name needs a letter or a digit, and exactly one --model.")
     if parent and features:
         raise InputError("A fine-tuned model keeps the features of its run. Leave out --features.")
+    folders = {"env": env_noise, "imp": imp_noise}
+    for kind in (kind for kind in folders if folders[kind] and kind not in condition):
+        raise InputError(f"--{kind}-noise is used only by --condition {kind} or env+imp. Add one.")
+    trained_under = make_condition(condition, folders)
     dataset = _load(data, words, task, split_by, split_lists, parent)
     if negatives:
         dataset = with_negatives(dataset, Path(negatives))
     _describe(dataset)
     entries = [
         make_entry(
-            model, dataset, name=name, steps=steps, recipe=recipe, features=features, parent=parent
+            model, dataset, name=name, steps=steps, recipe=recipe, features=features,
+            condition=trained_under, parent=parent,
         )
         for model in chosen
-    ]
+    ]  # fmt: skip
     for entry in entries:
         log.info("%s: %d steps, %d seeds", entry.name, entry.experiment.steps, seeds)
+        prepare(entry)
     sweep(entries, range(seeds), Path(out), start_workers)
     return [_summary(entry, Path(out), seeds) for entry in entries]
 

@@ -11,7 +11,7 @@ from tcresnet.errors import InputError, JobError
 # Each is the function of the same name in the module of the same name, imported when asked for.
 COMMANDS = (
     "run", "train", "profile", "export", "compress", "device-latency", "devices", "evaluate",
-    "predict", "detect", "report", "data",
+    "predict", "detect", "robustness", "report", "data",
 )  # fmt: skip
 FAILED_JOB, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

@@ -29,6 +29,13 @@ _OPTIONS = [
     click.option("--negatives", metavar="DIR", help="Keyword-free speech, to mix into unknown."),
     click.option("--recipe", metavar="NAME|TOML", help="Instead of each model's own recipe."),
     click.option("--features", metavar="NAME|TOML", help="Instead of each model's own features."),
+    click.option(
+        "--condition", default="clean", show_default=True,
+        type=click.Choice(["clean", "specaugment", "env", "imp", "env+imp"]),
+        help="Also train with masks and speed changes, or with noise at -5 to 25 dB.",
+    ),
+    click.option("--env-noise", metavar="DIR", help="Steady noise, for env and env+imp."),
+    click.option("--imp-noise", metavar="DIR", help="Impulsive noise, for imp and env+imp."),
     click.option("--from", "from_run", metavar="RUN", help="Fine-tune this trained run."),
     click.option("--name", help="Store one model under this name, to compare it with itself."),
     click.option("--workers", type=int, help="Seeds at a time.  [default: what fits the machine]"),

@@ -18,6 +18,7 @@ from tcbench.reporting.sections import (
     learning,
     mistakes,
     overview,
+    robustness,
     tradeoffs,
 )
 from tcbench.reporting.tables import Table, to_csv, to_latex, to_markdown
@@ -31,6 +32,7 @@ SECTIONS = (
     differences.build,
     latency.build,
     detection.build,
+    robustness.build,
     learning.build,
     mistakes.build,
 )

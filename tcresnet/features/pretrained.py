@@ -101,8 +101,8 @@ def _load(network: Network) -> tuple[Any, Any]:
 
 @contextmanager
 def _loading(source: str) -> Iterator[None]:
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     try:
         yield
     except (OSError, ValueError) as error:

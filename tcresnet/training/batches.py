@@ -4,12 +4,14 @@ So models with the same seed see the same audio, and a run resumes without a sto
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tcresnet.data.clips import Dataset, Recordings
-from tcresnet.features.batch import features_by_block
+from tcresnet.features.batch import clip_features, features_by_block
+from tcresnet.robustness.training_audio import TrainingAudio
 from tcresnet.training import augment
 from tcresnet.training.mixing import Mixer, Track
 from tcresnet.training.negatives import NegativeMaker
@@ -29,7 +31,8 @@ class Batches:
     def __init__(self, dataset: Dataset, experiment: Experiment, seed: int) -> None:
         if bool(experiment.negatives) != bool(dataset.negatives):
             raise ValueError("The dataset lacks the experiment's negatives: see `with_negatives`.")
-        self._dataset = dataset
+        self._audio = TrainingAudio(dataset, experiment)
+        self._dataset = dataset = replace(dataset, train=self._audio.clips)
         self._experiment = experiment
         self._recipe = experiment.recipe
         self._seed = seed
@@ -40,7 +43,8 @@ class Batches:
 
     def __getitem__(self, step: int) -> Batch:
         tracks, targets = self.plan(step)
-        features = self._features(tracks)
+        stored = self._audio.features
+        features = self._features(tracks) if stored is None else stored[self._rows(step)]
         random = self._random(_MASKS, step)
         for mask in augment.feature_masks(features.shape, self._recipe.augmentation, random):
             features *= mask
@@ -61,6 +65,8 @@ class Batches:
             is_kept = np.arange(len(rows)) >= len(their_targets)
             tracks = [track.scaled(is_kept) for track in tracks] + negatives
             targets[~is_kept] = their_targets
+        if self._audio.noise:
+            tracks = self._audio.noise.tracks(tracks, rows, context)
         if len(dataset.background):
             samples = self._experiment.input_samples
             tracks.append(
@@ -102,6 +108,8 @@ class Batches:
 def held_out_features(clips: Recordings, experiment: Experiment) -> Floats:
     """What the model is given for validation or test clips."""
     samples = experiment.corpus.task.clip_samples
+    if experiment.features.network:
+        return clip_features(clips, experiment.features, samples)
     return plain_features(lambda rows: clips.take(rows).waveforms(samples), len(clips), experiment)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from tcresnet.data.clips import CorpusInfo, DataSource
 from tcresnet.errors import InputError
 from tcresnet.features.settings import FeatureSettings
+from tcresnet.robustness.conditions import Condition
 from tcresnet.settings import Settings
 from tcresnet.training.recipe import Recipe
 from tcresnet.units import Floats, Ints, Percent, Seconds
@@ -35,6 +36,7 @@ class Experiment(Settings):
     parent: str | None = None  # the SHA-256 of the model that it was fine-tuned from
     negatives: str | None = None  # the fingerprint of the keyword-free speech
     context_samples: int = 0  # what a causal model hears before the clip
+    condition: Condition | None = None
 
     @property
     def own_module(self) -> str | None:

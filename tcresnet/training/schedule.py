@@ -15,7 +15,7 @@ def batch_key(experiment: Experiment) -> object:
     """Experiments with equal keys get equal batches from a seed."""
     recipe = experiment.recipe
     drawing = recipe.batch_size, recipe.class_balance, recipe.augmentation
-    audio = experiment.corpus.fingerprint, experiment.negatives
+    audio = experiment.corpus.fingerprint, experiment.negatives, experiment.condition
     return audio, experiment.features, experiment.input_samples, drawing
 
 

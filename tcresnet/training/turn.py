@@ -39,7 +39,9 @@ def take_turn(jobs: Sequence[Job], seconds: Seconds) -> list[Advance]:
     trainers = [_kept.trainer(job.entry.name, job.entry.experiment) for job in jobs]
     features_of = partial(_held_out_features, entry)
     trainees = [Trainee(*pair, features_of) for pair in zip(jobs, trainers, strict=True)]
-    batches = (gpu.DeviceBatches if gpu.is_present() else Batches)(
+    features = entry.experiment.features
+    on_gpu = gpu.is_present() and features.is_spectral and not features.subtract_mean
+    batches = (gpu.DeviceBatches if on_gpu else Batches)(
         entry.dataset, entry.experiment, jobs[0].seed
     )
     parameters = sum(trainer.model.count_params() for trainer in trainers)

@@ -1,0 +1,144 @@
+"""Resolves a study's file into ordinary training entries and the sets that test them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from tcbench.experiments import make_entry
+from tcbench.presets import load_features, load_preset
+from tcresnet.data.clips import Dataset, DataSource, Recordings
+from tcresnet.data.load import load_dataset
+from tcresnet.data.task import Task
+from tcresnet.errors import InputError
+from tcresnet.features.settings import FeatureSettings
+from tcresnet.models.registry import STUDY_MODELS, model_spec
+from tcresnet.robustness.conditions import ConditionName
+from tcresnet.robustness.generated_noise import GENERATED
+from tcresnet.robustness.noise import load_noise
+from tcresnet.robustness.shifts import ShiftedSet, make_test_sets
+from tcresnet.robustness.study import MAX_RUNS, Study
+from tcresnet.robustness.training_audio import make_condition
+from tcresnet.training.jobs import Entry
+from tcresnet.training.recipe import Recipe
+
+
+class Cell(NamedTuple):
+    model: str
+    condition: ConditionName
+    features: str
+    entry: Entry
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    dataset: Dataset
+    cells: list[Cell]
+    seeds: range
+    test_sets: list[ShiftedSet]
+
+    @property
+    def features(self) -> str:
+        """The baseline's."""
+        return self.cells[0].features
+
+    def sets_for(self, cell: Cell) -> list[ShiftedSet]:
+        """Only the baseline's features go through the sweeps."""
+        is_swept = cell.features == self.features
+        return [one for one in self.test_sets if is_swept or not one.in_sweep_only]
+
+
+def plan_study(name: str | Path, data: str | Path | None) -> Plan:
+    """Relative paths start at `data`, or else beside the study's file."""
+    study = load_preset(Study, "studies", name)
+    beside = Path(name).parent
+    root = Path(data) if data else beside
+
+    def locate(path: str) -> str:
+        if path.startswith(GENERATED):
+            return path
+        if not (found := root / Path(path.replace("\\", "/")).expanduser()).exists():
+            raise InputError(
+                f"The study needs {found}, which does not exist. "
+                f"Give the folder that holds {path} with --data."
+            )
+        return str(found)
+
+    recipe, task = _recipe(study, beside), _task(study, beside)
+    grid = list(dict.fromkeys(_grid(study)))
+    if len(grid) * study.seeds > MAX_RUNS:
+        raise InputError(f"{name} has {len(grid) * study.seeds:,} runs. The limit is {MAX_RUNS:,}.")
+    folders = {
+        kind: locate(path) for kind in ("env", "imp") if (path := getattr(study.noise, kind))
+    }
+    shifts = {
+        name: shift.model_copy(
+            update={
+                "noise": tuple(map(locate, shift.noise)),
+                "corpus": shift.corpus and locate(shift.corpus),
+            }
+        )
+        for name, shift in study.test_sets.items()
+    }
+    corpus = Path(locate(study.corpus)) if study.corpus else None
+    condition_of = cache(lambda name: make_condition(name, folders, study.noise.snr))
+    features = _features([features for *_, features in grid], root)
+    dataset = load_dataset(DataSource(path=corpus, task=task))
+
+    cells = []
+    for model, condition, written in grid:
+        label, settings = features[written]
+        suffix = "" if written == grid[0][2] else f"_{label}"
+        entry = make_entry(
+            model,
+            dataset,
+            name=f"{model}_{condition}{suffix}".replace(" ", "-"),
+            recipe=recipe,
+            features=settings,
+            condition=condition_of(condition),
+        )
+        cells.append(Cell(model, condition, label, entry))
+    heard: list[Recordings] = list(map(load_noise, folders.values()))
+    if recipe.augmentation.noise_probability or recipe.augmentation.negatives.noise:
+        heard.append(dataset.background)
+    return Plan(dataset, cells, range(study.seeds), make_test_sets(shifts, dataset, heard))
+
+
+def _grid(study: Study) -> Iterator[tuple[str, ConditionName, str]]:
+    for grid in study.grid:
+        named = (STUDY_MODELS if name == "study" else [name] for name in grid.models)
+        models = [model_spec(model).name for some in named for model in some]
+        for features, condition, model in product(grid.features, grid.conditions, models):
+            yield model, condition, features
+
+
+def _recipe(study: Study, beside: Path) -> Recipe:
+    recipe = load_preset(Recipe, "recipes", _name_or_file(study.recipe, beside))
+    return recipe.replace(epochs=study.epochs, steps=None) if study.epochs else recipe
+
+
+def _task(study: Study, beside: Path) -> Task:
+    if isinstance(study.task, str):
+        return load_preset(Task, "tasks", _name_or_file(study.task, beside))
+    return Task.parse(study.task, source="The study's task")
+
+
+def _name_or_file(name: str, beside: Path) -> str | Path:
+    return beside / name if name.lower().endswith(".toml") else name
+
+
+def _features(names: list[str], root: Path) -> dict[str, tuple[str, FeatureSettings]]:
+    """Each one's label and settings. A pretrained network is labelled by what it really is."""
+    resolved = {}
+    for name in dict.fromkeys(names):
+        is_local = (root / name.partition("@")[0]).exists() and ("@" in name or ".toml" in name)
+        settings = load_features(root.absolute() / name if is_local else name)
+        label = Path(name).stem
+        if network := settings.network:
+            label = f"{Path(network.source).name} layer {network.layer}"
+        resolved[name] = label, settings
+    if len({label for label, _ in resolved.values()}) < len(resolved):
+        raise InputError(f"Two of the features {', '.join(resolved)} share a name. Keep one.")
+    return resolved

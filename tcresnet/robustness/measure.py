@@ -1,0 +1,77 @@
+"""A worker's side of a study: test a finished run, or time a few steps for an estimate."""
+
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from tcresnet.data.clips import Clips
+from tcresnet.errors import InputError
+from tcresnet.features.store import content_key
+from tcresnet.settings import Settings
+from tcresnet.training.runs import MODEL, Experiment, Run
+from tcresnet.units import Percent, Seconds
+
+SHIFTS = "shifts.json"
+_BLOCK = 128
+_TIMED: Seconds = 0.2
+
+
+class _Tested(Settings):
+    """Kept in a run's folder, so that a study tests each run on each set once."""
+
+    format_version: Literal[1] = 1
+    accuracies: dict[str, Percent]
+
+
+def known_accuracies(run: Run, sets: Sequence[Clips]) -> list[Percent | None]:
+    stored = _stored(run).accuracies
+    return [stored.get(_key(run, clips)) for clips in sets]
+
+
+def measure_run(run: Run, sets: Sequence[Clips]) -> None:
+    """Store the run's accuracy on each set. The study named its model, so its module is trusted."""
+    from tcresnet.backend import tf
+    from tcresnet.training.batches import held_out_features
+
+    experiment = run.record.experiment
+    model = run.load_model(trust=experiment.own_module)
+    inputs = tf.TensorSpec((None, *experiment.input_shape))
+    best_class = tf.function(lambda x: tf.argmax(model(x, training=False), axis=1), [inputs])
+    accuracies = dict(_stored(run).accuracies)
+    for clips in sets:
+        features = held_out_features(clips, experiment)
+        blocks = (features[first : first + _BLOCK] for first in range(0, len(clips), _BLOCK))
+        answers = np.concatenate([best_class(block) for block in blocks])
+        accuracies[_key(run, clips)] = 100 * float(np.mean(answers == clips.targets))
+    _Tested(accuracies=accuracies).write_json(run.folder / SHIFTS)
+
+
+def time_step(experiment: Experiment) -> tuple[Seconds, int]:
+    """The time of a training step on one worker, and the model's parameters."""
+    from tcresnet.training.batches import Batch
+    from tcresnet.training.trainer import Trainer
+
+    size, trainer = experiment.recipe.batch_size, Trainer(experiment)
+    features = np.random.default_rng(0).random((size, *experiment.input_shape), np.float32)
+    batches = [Batch(features, np.zeros(size, np.int64))]
+    trainer.train(batches, 0)  # compiles
+    started, steps = time.perf_counter(), 0
+    while not steps or time.perf_counter() - started < _TIMED:
+        trainer.train(batches, 0)
+        trainer.take_loss_sum()  # waits for a GPU
+        steps += 1
+    return (time.perf_counter() - started) / steps, int(trainer.model.count_params())
+
+
+def _stored(run: Run) -> _Tested:
+    try:
+        return _Tested.read_json(run.folder / SHIFTS)
+    except InputError:  # missing or damaged: measured again
+        return _Tested(accuracies={})
+
+
+def _key(run: Run, clips: Clips) -> str:
+    model = (run.folder / MODEL).stat()
+    return content_key([model.st_size, model.st_mtime_ns, clips, clips.targets.tobytes()])

@@ -1,0 +1,105 @@
+"""A study's test sets. They are the same clips for every model."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from tcresnet.data.clips import Clips, Dataset, Recordings
+from tcresnet.data.wording import some
+from tcresnet.errors import InputError
+from tcresnet.robustness.conditions import CLEAN, Decibels
+from tcresnet.robustness.corpora import load_corpus
+from tcresnet.robustness.noise import Mix, load_noise
+from tcresnet.robustness.study import Shift, is_seen
+from tcresnet.units import Floats
+
+# Copies are found by every 16th sample of their first four seconds.
+_SKETCH_STEP, _SKETCH_POINTS = 16, 4000
+_SAME_RECORDING = 0.98  # the correlation of two sketches
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftedSet:
+    name: str
+    audio: Clips | Mix
+    snr: Decibels | None = None
+    in_sweep_only: bool = False
+
+    def __len__(self) -> int:
+        return len(self.audio.clips if isinstance(self.audio, Mix) else self.audio)
+
+    @cached_property
+    def clips(self) -> Clips:
+        return self.audio.stored() if isinstance(self.audio, Mix) else self.audio
+
+
+def make_test_sets(
+    shifts: dict[str, Shift], dataset: Dataset, training_noise: Sequence[Recordings]
+) -> list[ShiftedSet]:
+    """The clean test split and each shift. Nothing is mixed until its clips are asked for."""
+    sets = [ShiftedSet(CLEAN, dataset.test)]
+    samples = dataset.info.task.clip_samples
+    for name, shift in shifts.items():
+        if shift.corpus:
+            clips = load_corpus(Path(shift.corpus), shift.layout, dataset.info.labels, samples)
+            _refuse_trained_clips(name, clips, dataset)
+            sets.append(ShiftedSet(name, clips))
+            continue
+        sources = dict(enumerate(map(load_noise, shift.noise)))
+        if not is_seen(name):
+            _refuse_training_noise(name, list(sources.values()), training_noise)
+        for snr in dict.fromkeys([shift.snr, *shift.snr_sweep]):
+            mix = Mix(dataset.test, sources, (snr, snr), samples, "test")
+            sets.append(ShiftedSet(name, mix, snr, in_sweep_only=snr != shift.snr))
+    return sets
+
+
+def _refuse_training_noise(
+    name: str, tested: Sequence[Recordings], trained: Sequence[Recordings]
+) -> None:
+    shared = [pair for one in tested for other in trained for pair in _copies(one, other)]
+    if shared:
+        raise InputError(
+            f"The test set {name!r} holds noise that training uses: {some(shared)}. Remove it from "
+            "one side, or call the set `seen`."
+        )
+
+
+def _copies(tested: Recordings, trained: Recordings) -> list[str]:
+    """Equal audio, and copies at another level or sample rate or in another format."""
+    by_digest = dict(zip(_digests(trained), trained.names, strict=True))
+    correlations = np.abs(_sketches(tested) @ _sketches(trained).T)
+    return [
+        f"{name} is {by_digest.get(digest) or trained.names[row.argmax()]}"
+        for name, digest, row in zip(tested.names, _digests(tested), correlations, strict=True)
+        if digest in by_digest or row.max(initial=0) > _SAME_RECORDING
+    ]
+
+
+def _sketches(recordings: Recordings) -> Floats:
+    sketches, pcm = np.zeros((len(recordings), _SKETCH_POINTS), np.float32), recordings.pcm()
+    for sketch, start, length in zip(sketches, recordings.starts, recordings.lengths, strict=True):
+        points = pcm[start : start + length : _SKETCH_STEP][:_SKETCH_POINTS]
+        sketch[: len(points)] = points - points.mean()
+        sketch /= np.linalg.norm(sketch) or 1
+    return sketches
+
+
+def _refuse_trained_clips(name: str, clips: Clips, dataset: Dataset) -> None:
+    known = {*_digests(dataset.train), *_digests(dataset.validation)}
+    pairs = zip(clips.names, _digests(clips), strict=True)
+    if shared := [clip for clip, digest in pairs if digest in known]:
+        raise InputError(
+            f"The test set {name!r} holds clips that the models train or validate on: "
+            f"{some(shared)}. Remove them, or give another corpus."
+        )
+
+
+def _digests(recordings: Recordings) -> Iterator[bytes]:
+    pcm = recordings.pcm()
+    for start, length in zip(recordings.starts, recordings.lengths, strict=True):
+        yield hashlib.sha256(pcm[start : start + length].data).digest()
