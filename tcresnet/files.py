@@ -1,5 +1,6 @@
 """Where caches live, and how files appear whole or not at all."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -8,7 +9,10 @@ from pathlib import Path
 
 import platformdirs
 
+from tcresnet.errors import JobError
+
 PARTIAL_PREFIX = ".partial-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def cache_folder(name: str) -> Path:
@@ -29,6 +33,13 @@ def atomic_path(path: Path) -> Iterator[Path]:
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise JobError(
+            f"Cannot write {path}: {os.strerror(error.errno)}. Free some space and run the command "
+            "again; finished work is kept."
+        ) from error
     finally:
         partial.unlink(missing_ok=True)
 

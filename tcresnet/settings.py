@@ -41,10 +41,13 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_misspelt_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
+    def _check_keys(cls, values: Any) -> Any:
+        for key, value in values.items() if isinstance(values, Mapping) else ():
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key {key!r}. {suggestion(key, cls.model_fields)}")
+            # pydantic would take true for the number 1.
+            if isinstance(value, bool) and "bool" not in str(cls.model_fields[key].annotation):
+                raise ValueError(f"{key} cannot be {str(value).lower()}")
         return values
 
     @classmethod

@@ -5,11 +5,11 @@ from typing import Any
 
 from tcresnet.backend import keras, tf
 
-# Layers that train faster under XLA than without it; docs/performance.md has the measurements.
+# Layers that train faster under XLA than without it. 2D convolutions and loops are far slower.
 _XLA_LAYERS = (
     "InputLayer", "Conv1D", "DepthwiseConv1D", "Dense", "BatchNormalization", "ReLU", "Activation",
     "Add", "Dropout", "GlobalAveragePooling1D", "AveragePooling1D", "Cropping1D", "ZeroPadding1D",
-    "Flatten", "Reshape",
+    "Flatten", "Reshape", "LeakyReLU", "LayerNormalization", "Multiply", "Concatenate",
 )  # fmt: skip
 
 
@@ -18,10 +18,17 @@ def suits_xla(model: keras.Model) -> bool:
     return all(type(layer) in layers for layer in model.layers)
 
 
-def for_xla(model: keras.Model) -> keras.Model:
+def fast_view(model: keras.Model) -> keras.Model:
+    """For training only: batch norm may use the batch's statistics whatever it is told."""
+    under_xla = suits_xla(model)
+
     def call(layer: keras.Layer, *arguments: Any, **options: Any) -> Any:
-        if type(layer) in _REWRITES and _is_plain(layer):
-            layer = _Rewritten(layer)
+        if under_xla and type(layer) in _REWRITES and _is_plain(layer):
+            return _Convolution(layer)(*arguments)
+        if type(layer) is keras.layers.BatchNormalization and _can_fuse(
+            layer, *arguments, **options
+        ):
+            return _FusedNorm(layer)(*arguments)
         return layer(*arguments, **options)
 
     return keras.models.clone_model(model, clone_function=lambda layer: layer, call_function=call)
@@ -35,15 +42,39 @@ def _is_plain(layer: keras.Layer) -> bool:
     )
 
 
-class _Rewritten(keras.Layer):  # type: ignore[misc]
+def _can_fuse(layer: keras.Layer, x: Any, training: Any = None, mask: Any = None) -> bool:
+    is_ordinary = layer.trainable and not layer.renorm and training is None and mask is None
+    return bool(is_ordinary and x.ndim == 4 and layer.axis in (-1, 3))
+
+
+class _StandIn(keras.Layer):  # type: ignore[misc]
     def __init__(self, layer: keras.Layer) -> None:
-        super().__init__(name=f"{layer.name}_rewritten")
+        super().__init__(activity_regularizer=layer.activity_regularizer)
         self.layer = layer
         self.built = True
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return self.layer.compute_output_shape(input_shape)
 
+
+class _FusedNorm(_StandIn):
+    """One kernel each way, where Keras makes a dozen passes over a large picture."""
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        layer, channels = self.layer, x.shape[-1]
+        scale = layer.gamma if layer.scale else tf.ones(channels)
+        offset = layer.beta if layer.center else tf.zeros(channels)
+        y, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            x, scale, offset, epsilon=layer.epsilon
+        )
+        count = tf.cast(tf.size(x) // channels, tf.float32)
+        variance *= (count - 1) / count  # Keras stores the biased one
+        for moving, now in [(layer.moving_mean, mean), (layer.moving_variance, variance)]:
+            moving.assign(moving * layer.momentum + now * (1 - layer.momentum))
+        return y
+
+
+class _Convolution(_StandIn):
     def call(self, x: tf.Tensor) -> tf.Tensor:
         layer = self.layer
         (size,), (stride,) = layer.kernel_size, layer.strides

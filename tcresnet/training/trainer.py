@@ -11,7 +11,7 @@ from scipy.special import softmax
 from tcresnet.backend import keras, tf
 from tcresnet.models.registry import build_model, model_spec
 from tcresnet.training.batches import Batch
-from tcresnet.training.fast_path import for_xla, suits_xla
+from tcresnet.training.fast_path import fast_view, suits_xla
 from tcresnet.training.fine_tuning import inherit_weights
 from tcresnet.training.runs import Experiment, Run
 from tcresnet.units import Floats
@@ -60,9 +60,8 @@ class Trainer:
         # `model.variables` includes the state of dropout's generators.
         self._others = [*self._optimizer.variables, self._loss_sum]
         self._others_at_start = _values(self._others)
-        use_xla = suits_xla(self.model)
-        self._network = for_xla(self.model) if use_xla else self.model
-        self._step = tf.function(self._update, jit_compile=use_xla, autograph=False)
+        self._network = fast_view(self.model)
+        self._step = tf.function(self._update, jit_compile=suits_xla(self.model), autograph=False)
         self._steps = tf.function(self._updates, autograph=False)
         features = tf.TensorSpec((None, *experiment.input_shape))
         self._logits = tf.function(lambda x: self.model(x, training=False), [features])
