@@ -1,9 +1,10 @@
-"""Finds the corpus that a run was trained on."""
+"""Finds the audio that a run was trained on."""
 
 from pathlib import Path
 
 from tcresnet.data.clips import Dataset
 from tcresnet.data.load import load_dataset
+from tcresnet.data.with_negatives import with_negatives
 from tcresnet.errors import InputError
 from tcresnet.training.runs import Run
 
@@ -19,4 +20,18 @@ def own_dataset(run: Run, data: Path | None) -> Dataset:
     if dataset.info.fingerprint != corpus.fingerprint:
         where = dataset.source.path or "The demo corpus"
         raise InputError(f"{where} is not the corpus that this run was trained on. {cure}")
+    return dataset
+
+
+def with_own_negatives(dataset: Dataset, run: Run, folder: Path | None) -> Dataset:
+    """Add the keyword-free speech that the run was trained with, if any. Never other speech."""
+    folder = folder or run.record.source.negatives
+    if folder is None:
+        return dataset
+    try:
+        dataset = with_negatives(dataset, folder)
+    except InputError as error:
+        raise InputError(f"{error} Give the run's keyword-free speech with --negatives.") from error
+    if not dataset.negatives or dataset.negatives.fingerprint != run.record.experiment.negatives:
+        raise InputError(f"{folder} is not keyword-free speech that this run was trained with.")
     return dataset

@@ -17,7 +17,8 @@ CLASSES = 12  # as in the benchmark
 def export_untrained(spec: ModelSpec) -> bytes:
     features, samples = feature_preset(spec.features), Task().clip_samples
     keras.utils.set_random_seed(0)
-    model = disturbed(build_model(spec, features.shape(samples), CLASSES))
+    shape = spec.input_frames(features.frames(samples)), features.channels
+    model = disturbed(build_model(spec, shape, CLASSES))
     labels = tuple(f"untrained_{index}" for index in range(CLASSES))
     return convert(model, describe(model, Variant(), spec.name, labels, features, samples)).content
 

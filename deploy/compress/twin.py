@@ -6,6 +6,7 @@ place, and the twin's weights are copied back.
 """
 
 import inspect
+import re
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ with silenced():
 
 _layers = tf_keras.layers
 _RENAMED_SETTINGS = {"LeakyReLU": {"negative_slope": "alpha"}}
+_RANGE_END = re.compile(r"/(?:post_activation|output)_(min|max):")
 _KERNEL_LAYERS = (_layers.Conv2D, _layers.DepthwiseConv2D, _layers.Dense)
 # Its generator's state is in no checkpoint, so with dropout a resumed run would differ.
 _LEFT_OUT = (keras.layers.Dropout, keras.layers.SpatialDropout2D)
@@ -31,16 +33,16 @@ _LEFT_OUT = (keras.layers.Dropout, keras.layers.SpatialDropout2D)
 class Twin:
     """`network` is the model under compression. Pruning is complete after `ramp_steps` steps."""
 
-    def __init__(self, model: keras.Model, compression: Compression, ramp_steps: int) -> None:
-        self._model = model
-        self._probe: Floats = np.random.default_rng(0).standard_normal(
-            (2, *model.input_shape[1:]), np.float32
-        )
+    def __init__(
+        self, model: keras.Model, compression: Compression, batch: Floats, ramp_steps: int
+    ) -> None:
+        self._model, self._probe = model, batch[:1]
         plain = _translate(model)
         if not np.allclose(plain(self._probe), model(self._probe), rtol=1e-3, atol=1e-3):
             raise _refusal("its layers behave differently in tf_keras")
         if compression.method == "qat":
             self.network = _quantized(plain)
+            _start_ranges(self.network, plain, batch)
         elif compression.method == "prune":
             self.network = _pruned(plain, compression.sparsity / 100, ramp_steps)
         else:
@@ -58,16 +60,14 @@ class Twin:
 
 
 def _translate(model: keras.Model) -> Any:
-    called: set[str] = set()
     names = {layer.name for layer in model.layers}
 
     def call(layer: Any, *args: Any, **_: Any) -> Any:
         if isinstance(layer, _LEFT_OUT):
             return args[0]
         twin = _translate_layer(layer)
-        if layer.name in called or (layer.weights and layer.name not in names):
+        if layer.weights and layer.name not in names:  # `planar` renames a second use
             raise _refusal("it uses a layer twice")
-        called.add(layer.name)
         output = twin(*args)
         for weight in layer.weights:
             getattr(twin, _attribute(twin, weight)).assign(weight.numpy())
@@ -116,6 +116,21 @@ def _quantized(plain: Any) -> Any:
     return quantization.quantize_apply(
         _wrapped(plain, quantization.quantize_annotate_layer, is_wanted)
     )
+
+
+def _start_ranges(network: Any, plain: Any, batch: Floats) -> None:
+    """Start each activation's range where a batch puts it.
+
+    The library starts them all at -6 to 6, and takes thousands of steps to forget that.
+    """
+    names = [layer.name for layer in plain.layers]
+    outputs = tf_keras.Model(plain.input, [layer.output for layer in plain.layers])(batch)
+    activations = dict(zip(names, outputs, strict=True))
+    for wrapper in network.layers:
+        for weight in wrapper.weights:
+            if end := _RANGE_END.search(weight.name):
+                values = np.append(activations[wrapper.layer.name], 0)
+                weight.assign(values.min() if end[1] == "min" else values.max())
 
 
 def _pruned(plain: Any, sparsity: float, ramp_steps: int) -> Any:

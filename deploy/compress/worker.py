@@ -10,11 +10,10 @@ import numpy as np
 from deploy.compress.method import Compression
 from deploy.compress.twin import Twin, tf_keras
 from tcresnet.backend import tf
-from tcresnet.features.batch import clip_features
-from tcresnet.training.batches import Batch, Batches
+from tcresnet.training.batches import Batch, Batches, held_out_features
 from tcresnet.training.fine_tuning import inherit_weights
 from tcresnet.training.jobs import Advance, Job
-from tcresnet.training.runs import Experiment, Run
+from tcresnet.training.runs import Run
 from tcresnet.training.trainee import Trainee, validation_interval
 from tcresnet.training.trainer import Arrays, Trainer
 from tcresnet.units import Seconds
@@ -23,12 +22,15 @@ from tcresnet.units import Seconds
 class TwinTrainer(Trainer):
     """Trains the twin. Scores, and so what is validated and stored, are the Keras model's."""
 
-    def __init__(self, experiment: Experiment, parent: Run, compression: Compression) -> None:
+    def __init__(self, job: Job, compression: Compression) -> None:
+        entry, experiment = job.entry, job.entry.experiment
+        assert entry.parent
         super().__init__(experiment)
-        inherit_weights(self.model, experiment, parent)
+        inherit_weights(self.model, experiment, entry.parent)
+        self.batches = Batches(entry.dataset, experiment, job.seed)
         self._interval = min(validation_interval(experiment), experiment.steps)
         # Any validated checkpoint may be kept, so the first must be fully pruned already.
-        self._twin = Twin(self.model, compression, ramp_steps=self._interval)
+        self._twin = Twin(self.model, compression, self.batches[0].features, self._interval)
         self._adam = tf_keras.optimizers.Adam(jit_compile=False)
         self._adam.build(self._twin.network.trainable_variables)
         self._variables = [*self._twin.network.variables, *self._adam.variables, self._loss_sum]
@@ -67,22 +69,17 @@ _trainers: dict[Path, TwinTrainer] = {}
 
 
 def trainer_of(job: Job, compression: Compression) -> TwinTrainer:
-    assert job.entry.parent
     if job.folder not in _trainers:
-        _trainers[job.folder] = TwinTrainer(job.entry.experiment, job.entry.parent, compression)
+        _trainers[job.folder] = TwinTrainer(job, compression)
     return _trainers[job.folder]
 
 
 def take_turn(job: Job, compression: Compression, seconds: Seconds) -> Advance:
-    experiment = job.entry.experiment
-    features_of = partial(
-        clip_features, settings=experiment.features, samples=experiment.input_samples
-    )
-    trainee = Trainee(job, trainer_of(job, compression), features_of)
-    batches = Batches(job.entry.dataset, experiment, job.seed)
+    trainer = trainer_of(job, compression)
+    trainee = Trainee(job, trainer, partial(held_out_features, experiment=trainer.experiment))
     deadline = time.perf_counter() + seconds
     while not trainee.is_over and time.perf_counter() < deadline:
         started = time.perf_counter()
-        batch = batches[trainee.step]
+        batch = trainer.batches[trainee.step]
         trainee.train_on([batch], time.perf_counter() - started)
     return trainee.pause()

@@ -6,7 +6,7 @@ from typing import Literal
 
 from deploy.compress.job import run_job
 from deploy.compress.method import Compression
-from deploy.own_corpus import own_dataset
+from deploy.own_corpus import own_dataset, with_own_negatives
 from deploy.records import sha256
 from tcresnet.errors import InputError
 from tcresnet.evaluation.summary import ModelSummary, summarise
@@ -25,13 +25,14 @@ def compress(
     clusters: int | None = None,
     steps: int | None = None,
     data: str | Path | None = None,
+    negatives: str | Path | None = None,
     trust: str | None = None,
 ) -> ModelSummary:
     """Fine-tune a run under compression into `out/<model>-<method>/seed-NN`, a run like any other.
 
     `sparsity` is the percentage that "prune" zeroes (50); `clusters` is how many values "cluster"
-    leaves in each kernel (16). `steps` defaults to a tenth of the run's. `data` is where the run's
-    corpus has moved to, and `trust` names the module of a user's own model.
+    leaves in each kernel (16). `steps` defaults to a tenth of the run's. `data` and `negatives` are
+    where the run's audio has moved to, and `trust` names the module of a user's own model.
     """
     amounts = {"sparsity": sparsity, "clusters": clusters}
     amounts = {key: value for key, value in amounts.items() if value is not None}
@@ -42,14 +43,15 @@ def compress(
 
     parent = open_run(Path(run))
     record = parent.record
-    module, is_own, _ = record.experiment.model.partition(":")
-    if is_own and module != (trust or "").partition(":")[0]:
+    module = record.experiment.own_module
+    if module and module != (trust or "").partition(":")[0]:
         raise InputError(
             f"{parent.folder} is built by the module {module!r:.80}. If you have that module and "
             "trust it, name it with --trust MODULE."
         )
     recipe = compression.recipe(record.experiment, steps)
     dataset = own_dataset(parent, Path(data) if data else None)
+    dataset = with_own_negatives(dataset, parent, Path(negatives) if negatives else None)
     experiment = record.experiment.replace(recipe=recipe, parent=sha256(parent.folder / MODEL))
     entry = Entry(f"{record.name}-{compression.suffix}", experiment, dataset, parent)
     log.info(

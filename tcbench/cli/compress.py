@@ -19,6 +19,7 @@ from tcbench.cli.train import ACCURACY_COLUMNS, show_summaries
 @click.option("--clusters", type=int, help="Values in each kernel, for cluster.  [default: 16]")
 @click.option("--steps", type=int, help="Of fine-tuning.  [default: a tenth of the run's]")
 @click.option("--data", metavar="DIR", help="The run's corpus, if it has moved.")
+@click.option("--negatives", metavar="DIR", help="The run's negatives, if they have moved.")
 @click.option("--trust", metavar="MODULE", help="The module of your own model.")
 @json_option
 def compress(as_json: bool, **options: Any) -> None:

@@ -28,7 +28,8 @@ QUICK = {
 
 def built_in(name):
     features = feature_preset(MODELS[name].features)
-    return disturbed(build_model(MODELS[name], features.shape(16_000), 12)), features
+    shape = MODELS[name].input_frames(features.frames(16_000)), features.channels
+    return disturbed(build_model(MODELS[name], shape, 12)), features
 
 
 def around(body, shape=(98, 40)):

@@ -1,0 +1,121 @@
+import json
+import os
+import sys
+
+import numpy as np
+import pytest
+
+import tcbench
+from deploy.compress.method import Compression
+from tcresnet.backend import keras, tf
+from tcresnet.models.registry import MODELS, build_model
+from tcresnet.training.runs import RECORD, open_run
+from tcresnet.training.workers import LocalWorkers
+
+
+def kernels(folder):
+    model = open_run(folder).load_model()
+    return [weight.numpy() for weight in model.weights if weight.name == "kernel"]
+
+
+def test_pruning_gives_a_run_like_any_other(cli, run_folder, tmp_path):
+    out = run_folder.parent.parent
+    arguments = ["compress", run_folder, "--method", "prune", "--steps", 25, "--out", out, "--json"]
+    (summary,) = json.loads(cli(*arguments).stdout)
+    assert (summary["model"], summary["steps"]) == ("tc-resnet8-prune50", 25)
+    assert summary["accuracy"] > open_run(run_folder).record.test_accuracy - 10
+    pruned = out / "tc-resnet8-prune50"
+    assert [np.mean(kernel == 0) for kernel in kernels(pruned)] == pytest.approx([0.5] * 11)
+
+    before, after = tcbench.export(run_folder), tcbench.export(pruned)
+    assert after.accuracy == pytest.approx(summary["accuracy"])
+    assert after.bytes == pytest.approx(before.bytes, abs=100)
+    assert after.compressed_bytes < 0.65 * before.compressed_bytes
+
+    (again,) = json.loads(cli(*arguments).stdout)
+    assert (again["accuracy"], "clips_per_second" in again) == (summary["accuracy"], False)
+    assert "steps was 25, now 30" in cli(*arguments, "--steps", 30).stderr
+
+    assert not {"tf_keras", "tensorflow_model_optimization"} & set(sys.modules)
+    assert "TF_USE_LEGACY_KERAS" not in os.environ
+    assert tf.keras.Model is keras.Model
+
+
+def test_clustering_leaves_few_values_in_each_kernel(run_folder, tmp_path):
+    summary = tcbench.compress(run_folder, tmp_path, method="cluster", clusters=8, steps=10)
+    counts = [len(np.unique(kernel)) for kernel in kernels(tmp_path / "tc-resnet8-cluster8")]
+    assert max(counts) == 8
+    assert summary.accuracy > open_run(run_folder).record.test_accuracy - 10
+
+
+def test_qat_leaves_weights_on_the_int8_grid(run_folder, tmp_path):
+    tcbench.compress(run_folder, tmp_path, method="qat", steps=10)
+    for kernel in kernels(tmp_path / "tc-resnet8-qat")[:-1]:
+        levels = 127 * kernel / np.abs(kernel).max(axis=(0, 1))
+        np.testing.assert_allclose(levels, levels.round(), atol=1e-3)
+    record = tcbench.export(tmp_path / "tc-resnet8-qat", precision="int8")
+    assert record.accuracy > open_run(run_folder).record.test_accuracy - 5
+
+
+def twin_error(name, method):
+    """Runs in a worker: how far a twin's logits are from its model's, once weights are back."""
+    from deploy.compress.twin import Twin
+    from deploy.untrained import disturbed
+
+    keras.utils.set_random_seed(0)
+    model = disturbed(build_model(MODELS[name], (49, 40), 12))
+    features = np.random.default_rng(0).standard_normal((2, 49, 40), np.float32)
+    twin = Twin(model, Compression(method=method), features, ramp_steps=1)
+    twin.network(features, training=True)
+    twin.copy_back()
+    expected = model(features).numpy()
+    return np.abs(twin.network(features) - expected).max() / np.abs(expected).max()
+
+
+@pytest.fixture(scope="module")
+def worker():
+    workers = LocalWorkers(1)
+    yield workers
+    workers.close()
+
+
+FAMILIES = ["cnn-2", "ds-cnn-s", "res8-original", "bc-resnet-1", "tenet6-narrow", "tdnn-x0.25"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["qat", "prune", "cluster"])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_each_family_has_a_twin(worker, name, method):
+    # QAT also rounds the activations.
+    assert worker.submit(twin_error, name, method).result() < (0.2 if method == "qat" else 1e-4)
+
+
+@pytest.mark.slow
+def test_a_recurrent_model_is_refused(worker):
+    with pytest.raises(tcbench.InputError, match=r"gru1.*recurrent"):
+        worker.submit(twin_error, "dnn-gru-x0.25", "prune").result()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--method", "qat", "--sparsity", 50], "only for --method prune"),
+        (["--method", "prune", "--sparsity", 100], "less than or equal to 99"),
+        (["--method", "cluster", "--steps", 0], "greater than or equal to 1"),
+    ],
+)
+def test_bad_options(cli, run_folder, tmp_path, options, message):
+    result = cli("compress", run_folder, "--out", tmp_path / "new", *options)
+    assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_a_module_that_only_the_run_names_is_not_imported(run_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "theirs.py").write_text("open('imported', 'w').close()")
+    record = open_run(run_folder).record
+    changed = record.replace(experiment=record.experiment.replace(model="theirs:build"))
+    changed.write_json(run_folder / RECORD)
+    with pytest.raises(tcbench.InputError, match="--trust"):
+        tcbench.compress(run_folder, tmp_path / "new", method="prune")
+    assert tcbench.export(run_folder).agreement == 100  # stock layers need no code
+    assert not (tmp_path / "imported").exists()
