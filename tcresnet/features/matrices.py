@@ -26,15 +26,25 @@ def matrices(settings: FeatureSettings) -> Matrices:
     return Matrices(periodic_hann.astype(np.float32), _mel_filters(settings), dct)
 
 
-def _htk_mel(frequencies: ArrayLike) -> NDArray[np.float64]:
+def htk_mel(frequencies: ArrayLike) -> NDArray[np.float64]:
     return 1127.0 * np.log1p(np.asarray(frequencies, np.float64) / 700.0)
+
+
+def mel_to_hertz(mels: NDArray[np.float64]) -> NDArray[np.float64]:
+    return 700.0 * np.expm1(mels / 1127.0)
+
+
+def band_edges(settings: FeatureSettings) -> NDArray[np.float64]:
+    """In mels. Band i rises from edge i, peaks at i + 1 and ends at i + 2."""
+    low, high = htk_mel([settings.low_hz, settings.high_hz])
+    return np.linspace(low, high, settings.mel_bands + 2, dtype=np.float64)
 
 
 def _mel_filters(settings: FeatureSettings) -> Floats:
     """Triangles of height one that are straight on the mel axis (librosa's are straight in Hz)."""
-    bins = _htk_mel(np.fft.rfftfreq(settings.fft_size, 1 / SAMPLE_RATE))
-    low, high = _htk_mel([settings.low_hz, settings.high_hz])
-    edges, spacing = np.linspace(low, high, settings.mel_bands + 2, retstep=True)
+    bins = htk_mel(np.fft.rfftfreq(settings.fft_size, 1 / SAMPLE_RATE))
+    edges = band_edges(settings)
+    spacing = (edges[-1] - edges[0]) / (settings.mel_bands + 1)
     filters = np.maximum(0, 1 - np.abs(bins[:, None] - edges[1:-1]) / spacing)
     return np.asarray(filters, np.float32)
 

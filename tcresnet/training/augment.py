@@ -14,7 +14,8 @@ def shifted(
 ) -> Track:
     """The clips, each about `context` samples into its waveform."""
     limit, decibels = to_samples(settings.shift_seconds), settings.gain_decibels
-    shifts = random.integers(-limit, limit, len(rows), endpoint=True)
+    earliest = limit + min(context, to_samples(settings.delay_seconds))
+    shifts = random.integers(-earliest, limit, len(rows), endpoint=True)
     track = Track.of(clips, rows, context + shifts)
     if decibels:
         return track.scaled(10 ** (random.uniform(-decibels, decibels, len(rows)) / 20))

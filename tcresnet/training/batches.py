@@ -16,10 +16,11 @@ from tcresnet.training import augment
 from tcresnet.training.mixing import Mixer, Track
 from tcresnet.training.negatives import NegativeMaker
 from tcresnet.training.runs import Experiment
+from tcresnet.training.voices import vary_voices
 from tcresnet.units import Floats, Ints
 
 # Independent streams of one seed: turning one kind of augmentation on leaves the others alone.
-_ORDER, _AUDIO, _MASKS, _NEGATIVES = range(4)
+_ORDER, _AUDIO, _MASKS, _NEGATIVES, _VOICES = range(5)
 
 
 class Batch(NamedTuple):
@@ -45,8 +46,9 @@ class Batches:
         tracks, targets = self.plan(step)
         stored = self._audio.features
         features = self._features(tracks) if stored is None else stored[self._rows(step)]
-        random = self._random(_MASKS, step)
-        for mask in augment.feature_masks(features.shape, self._recipe.augmentation, random):
+        settings, kind = self._recipe.augmentation, self._experiment.features
+        features = vary_voices(features, kind, settings, self._random(_VOICES, step))
+        for mask in augment.feature_masks(features.shape, settings, self._random(_MASKS, step)):
             features *= mask
         return Batch(features, targets)
 

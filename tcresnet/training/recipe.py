@@ -31,9 +31,13 @@ class Augmentation(Settings):
     """What is done to each training clip, drawn afresh every step."""
 
     shift_seconds: Seconds = Field(0.1, ge=0, le=5)
+    # Moves the clip earlier by up to this much, so that a causal model hears what follows a word.
+    delay_seconds: Seconds = Field(0.0, ge=0, le=5)
     gain_decibels: float = Field(0.0, ge=0, le=40)  # either way
     noise_probability: float = Field(0.8, ge=0, le=1)
     noise_gain: float = Field(0.1, ge=0, le=10)
+    frequency_warp: float = Field(0.0, ge=0, le=0.5)  # 0.1 moves frequencies by up to 10%
+    response_decibels: float = Field(0.0, ge=0, le=20)  # the deviation of a random equaliser
     time_masks: int = Field(0, ge=0, le=10)
     time_mask_frames: int = Field(20, ge=1, le=1000)
     channel_masks: int = Field(0, ge=0, le=10)
