@@ -4,10 +4,11 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from tcbench.api.data import data_source
 from tcbench.experiments import make_entry
 from tcbench.presets import load_preset
 from tcbench.workers import worker_starter
-from tcresnet.data.clips import Dataset, DataSource
+from tcresnet.data.clips import Dataset
 from tcresnet.data.load import load_dataset
 from tcresnet.data.task import Task
 from tcresnet.data.with_negatives import with_negatives
@@ -78,7 +79,7 @@ def train(
         for model in chosen
     ]  # fmt: skip
     for entry in entries:
-        log.info("%s: %d steps, %d seeds", entry.name, entry.experiment.steps, seeds)
+        log.info("%s: %d x %s steps.", entry.name, seeds, f"{entry.experiment.steps:,}")
         prepare(entry)
     sweep(entries, range(seeds), Path(out), start_workers)
     return [_summary(entry, Path(out), seeds) for entry in entries]
@@ -110,16 +111,14 @@ def _load(
         resolved = Task(clip_seconds=parent.record.experiment.corpus.task.clip_seconds)
     else:
         resolved = Task()
-    changes = {"words": words, "split_by": split_by}
-    resolved = resolved.replace(**{k: value for k, value in changes.items() if value is not None})
-    source = {"path": data, "split_lists": split_lists, "task": resolved}
-    return load_dataset(DataSource.parse(source, source="--data"))
+    source = data_source(data, resolved, words=words, split_by=split_by, split_lists=split_lists)
+    return load_dataset(source)
 
 
 def _describe(dataset: Dataset) -> None:
     info = dataset.info
-    counts = info.train_clips, info.validation_clips, info.test_clips
-    log.info("%s: %d training, %d validation and %d test examples.", info.name, *counts)
+    counts = (f"{n:,}" for n in (info.train_clips, info.validation_clips, info.test_clips))
+    log.info("%s: %s training, %s validation and %s test examples.", info.name, *counts)
     for note in dataset.notes:
         log.info("%s", note)
 

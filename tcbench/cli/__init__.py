@@ -1,7 +1,9 @@
 """The command line. Each command is a thin layer over a function of the Python API."""
 
 import importlib
+import io
 import logging
+import sys
 from typing import Any
 
 import click
@@ -52,6 +54,8 @@ class _StandardError(logging.Handler):
 @click.version_option(package_name="tcbench")
 def main() -> None:
     """Which keyword-spotting model should go on this phone?"""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label in any script, on any terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     for package in ("tcbench", "deploy", "tcresnet", "android_bench"):
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)

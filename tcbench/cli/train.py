@@ -4,14 +4,10 @@ from typing import Any
 import click
 
 import tcbench
+from tcbench.cli.data import corpus_options
 from tcbench.cli.output import Columns, json_option, show
 
-
-def _split_words(ctx: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
-    return None if text is None else [word for word in text.split(",") if word.strip()]
-
-
-_OPTIONS = [
+_OPTIONS: list[Callable[[Callable[..., None]], Callable[..., None]]] = [
     click.option("--out", required=True, metavar="DIR", help="Where the runs are stored."),
     click.option(
         "--model", "models", multiple=True, metavar="NAME",
@@ -19,13 +15,7 @@ _OPTIONS = [
         "package.module:function. May be repeated.  [default: tc-resnet8]",
     ),
     click.option("--steps", type=int, help="Scale the recipe's schedule to this many steps."),
-    click.option("--words", callback=_split_words, metavar="A,B", help="The keywords."),
-    click.option("--task", metavar="NAME|TOML", help="Words, clip length and class shares."),
-    click.option(
-        "--split-by", type=click.Choice(["speaker", "recording"]),
-        help="What to hold out of a corpus that has no splits.  [default: speaker]",
-    ),
-    click.option("--split-lists", metavar="DIR", help="Use these train, valid and test lists."),
+    corpus_options,
     click.option("--negatives", metavar="DIR", help="Keyword-free speech, to mix into unknown."),
     click.option("--recipe", metavar="NAME|TOML", help="Instead of each model's own recipe."),
     click.option("--features", metavar="NAME|TOML", help="Instead of each model's own features."),

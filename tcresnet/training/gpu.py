@@ -54,9 +54,14 @@ def _mix(tracks: list[tuple[tf.Tensor, ...]], samples: int) -> tf.Tensor:
 
 @tf.function(autograph=False)
 def _transform(waveforms: tf.Tensor, settings: FeatureSettings) -> tf.Tensor:
+    frames = tf.signal.frame(waveforms, settings.window, settings.hop)
+    if settings.kind == "waveform":
+        return frames
     window, mel, dct = matrices(settings)
-    frames = tf.signal.frame(waveforms, settings.window, settings.hop) * window
-    spectrum = tf.signal.rfft(frames, [settings.fft_size])
+    spectrum = tf.signal.rfft(frames * window, [settings.fft_size])
     power = tf.math.real(spectrum) ** 2 + tf.math.imag(spectrum) ** 2
     log_mel = tf.math.log(power @ mel + settings.log_offset)
-    return log_mel if dct is None else log_mel @ dct
+    features = log_mel if dct is None else log_mel @ dct
+    if settings.subtract_mean:
+        features -= tf.reduce_mean(features, axis=1, keepdims=True)
+    return features
