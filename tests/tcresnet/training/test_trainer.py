@@ -1,0 +1,157 @@
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+
+from tcbench.experiments import make_entry
+from tcresnet.backend import keras
+from tcresnet.models.registry import BENCHMARK_MODELS, CAUSAL_MODELS
+from tcresnet.training.batches import Batches, held_out_features
+from tcresnet.training.checkpoint import CHECKPOINT, load_checkpoint
+from tcresnet.training.jobs import Job
+from tcresnet.training.recipe import Schedule
+from tcresnet.training.runs import find_failures, open_run
+from tcresnet.training.trainee import Trainee
+from tcresnet.training.trainer import Trainer, seeded_model
+from tcresnet.training.turn import take_turn
+from tests import tiny
+
+CHEAPEST = ("cnn-2", "ds-cnn-s", "res8-original", "bc-resnet-1", "tenet6-narrow", "2d-resnet8-pool")
+
+
+def with_recipe(entry, **changes):
+    experiment = entry.experiment.replace(recipe=entry.experiment.recipe.replace(**changes))
+    return type(entry)(entry.name, experiment, entry.dataset)
+
+
+def test_steps_equal_stock_keras_with_l2_regularisers(demo):
+    entry = make_entry(tiny.NAME, demo, steps=3000, recipe="tc-resnet")
+    experiment = with_recipe(entry, weight_decay=0.1, schedule=Schedule(rates=[0.01])).experiment
+    batches = [Batches(demo, experiment, 0)[step] for step in range(4)]
+    trainer = Trainer(experiment)
+    trainer.start(seed=5)
+    trainer.train(batches, 0)
+
+    stock = seeded_model(experiment, seed=5)
+    for layer in stock.layers:
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.momentum = 0.97  # a ninetieth of 3,000 steps
+        else:
+            for weight in layer.weights:
+                weight.regularizer = keras.regularizers.L2(0.1 / 2)
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    stock.compile(keras.optimizers.SGD(0.01, 0.9), loss, jit_compile=True)
+    for batch in batches:
+        stock.train_on_batch(*batch)
+    for found, expected in zip(trainer.model.get_weights(), stock.get_weights(), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-5)
+
+
+def test_two_seeds_share_no_weight_and_no_dropout(demo):
+    trainer = Trainer(make_entry(tiny.NAME, demo).experiment)
+    states = []
+    for seed in (0, 1, 0):
+        trainer.start(seed)
+        random = [
+            v for v in trainer.model.variables if v.name in ("kernel", "seed_generator_state")
+        ]
+        states.append([variable.numpy() for variable in random])
+    assert len(states[0]) == 3
+    for first, other, again in zip(*states, strict=True):
+        assert np.array_equal(first, again)
+        assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "expected"),
+    [
+        (Schedule(), {0: 0.1, 99: 0.1, 100: 0.01, 199: 0.01, 200: 0.001, 299: 0.001}),
+        (Schedule(shape="linear", rates=[1, 0.1]), {0: 1, 150: 0.55}),
+        (
+            Schedule(shape="cosine", rates=[1, 0], warm_up=0.1),
+            {14: 0.5, 30: 1, 120: 0.75, 165: 0.5},
+        ),
+    ],
+)
+def test_schedules(schedule, expected):
+    assert {step: schedule.rate(step, 300) for step in expected} == pytest.approx(expected)
+
+
+def test_a_short_run_ends_with_right_batch_norm_statistics(demo):
+    experiment = make_entry("tc-resnet8", demo, steps=60).experiment
+    trainer, batches = Trainer(experiment), Batches(demo, experiment, 0)
+    for first in range(0, 60, 10):
+        trainer.train([batches[step] for step in range(first, first + 10)], first)
+    model, features = trainer.model, np.concatenate([batches[s].features for s in range(60, 65)])
+    norms = [layer for layer in model.layers if isinstance(layer, keras.layers.BatchNormalization)]
+    inputs = keras.Model(model.input, [norm.input for norm in norms])(features)
+    for norm, x in zip(norms, map(np.asarray, inputs), strict=True):
+        deviation = x.std(axis=(0, 1))
+        assert (np.abs(norm.moving_mean - x.mean(axis=(0, 1))) < 0.3 * deviation).all()
+        np.testing.assert_allclose(np.sqrt(norm.moving_variance), deviation, rtol=0.25)
+
+
+def test_the_best_checkpoint_is_tested_even_if_it_is_the_first(demo, tmp_path):
+    entry = make_entry(tiny.NAME, demo, steps=80)
+    trainer, batches = Trainer(entry.experiment), Batches(demo, entry.experiment, 0)
+    features_of = partial(held_out_features, experiment=entry.experiment)
+    trainee = Trainee(Job(entry, 0, tmp_path), trainer, features_of)
+    for step in range(80):
+        features, targets = batches[step]
+        if step == 20:
+            at_peak = trainer.probabilities(features_of(demo.test))
+        wrong = np.zeros_like(targets)  # after the first validation, teach it nonsense
+        trainee.train_on([type(batches[0])(features, targets if step < 20 else wrong)], 0)
+    run = open_run(entry.folder(tmp_path))
+    assert run.record.best_step == 20
+    np.testing.assert_array_equal(run.predictions().probabilities, at_peak)
+    stored = keras.ops.softmax(run.load_model()(features_of(demo.test)))
+    np.testing.assert_allclose(stored, at_peak, atol=1e-4)
+
+
+def test_a_diverging_seed_is_recorded_as_failed(demo, tmp_path):
+    entry = with_recipe(make_entry(tiny.NAME, demo, steps=40), schedule=Schedule(rates=[1e12]))
+    (advance,) = take_turn([Job(entry, 3, tmp_path)], math.inf)
+    assert advance.is_over
+    assert [failure.seed for failure in find_failures(entry.folder(tmp_path))] == [3]
+
+
+def test_a_result_depends_on_no_neighbour_pause_or_damaged_checkpoint(demo, tmp_path):
+    entry, other = (make_entry(name, demo, steps=70) for name in (tiny.NAME, "tests.tiny:wider"))
+    alone, disturbed = Job(entry, 1, tmp_path / "a"), Job(entry, 1, tmp_path / "b")
+    take_turn([alone], math.inf)
+
+    take_turn([disturbed], 0)
+    content = bytearray((disturbed.folder / CHECKPOINT).read_bytes())
+    content[len(content) // 2] ^= 0xFF
+    (disturbed.folder / CHECKPOINT).write_bytes(content)
+    assert load_checkpoint(disturbed.folder) is None
+    for _ in range(2):
+        take_turn([disturbed], 0)
+        take_turn([Job(entry, 2, tmp_path / "b")], 0)  # another seed uses the compiled step
+    assert 0 < load_checkpoint(disturbed.folder).step < 70
+    take_turn([Job(other, 1, tmp_path / "b"), disturbed], math.inf)
+
+    expected, found = open_run(alone.folder), open_run(disturbed.folder)
+    assert found.history().validations == expected.history().validations
+    np.testing.assert_array_equal(found.predictions()[1], expected.predictions()[1])
+    assert not (disturbed.folder / CHECKPOINT).exists()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        pytest.param(model, marks=[] if model in CHEAPEST else [pytest.mark.slow])
+        for model in (*BENCHMARK_MODELS, *CAUSAL_MODELS)
+    ],
+)
+def test_every_model_takes_training_steps(demo, model):
+    experiment = with_recipe(make_entry(model, demo, steps=3), batch_size=4).experiment
+    trainer = Trainer(experiment)
+    before = [weight.numpy() for weight in trainer.model.trainable_weights]
+    trainer.train([Batches(demo, experiment, 0)[step] for step in range(3)], 0)
+    assert math.isfinite(trainer.take_loss_sum())
+    for was, weight in zip(before, trainer.model.trainable_weights, strict=True):
+        assert np.isfinite(weight.numpy()).all()
+        assert weight.name != "kernel" or not np.array_equal(was, weight.numpy())
