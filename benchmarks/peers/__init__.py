@@ -1,0 +1,1 @@
+"""Each job as a competent user would write it with stock libraries."""

@@ -1,0 +1,65 @@
+"""Training rates, in clips a second on all cores."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.timing import python, seconds, show_rates, tcbench_command
+from tcbench.experiments import make_entry
+from tcresnet.data.clips import DataSource
+from tcresnet.data.load import load_dataset
+from tcresnet.training.jobs import Job
+from tcresnet.training.workers import LocalWorkers, allowed_workers
+
+PEERS = {
+    "stock Keras, from files": ("benchmarks.peers.stock_keras",),
+    "stock Keras, from memory": ("benchmarks.peers.stock_keras", "--pipeline", "memory"),
+    "stock PyTorch": ("benchmarks.peers.stock_torch",),
+}
+# The cheapest of each family.
+FAMILIES = (
+    "tc-resnet8", "2d-resnet8-pool", "cnn-2", "ds-cnn-s", "res8-original", "bc-resnet-1",
+    "tenet6-narrow", "tdnn-x0.25", "dnn-x0.25", "dnn-gru-x0.25-shallow", "cnn-x0.25-shallow",
+    "cnn14-x0.25-shallow",
+)  # fmt: skip
+SEEDS, STEPS, BATCH = 4, 6000, 100
+STEADY_SECONDS = 5
+
+
+def headline(corpus: Path, scratch: Path) -> None:
+    """TC-ResNet8 beside each peer's steady state. The whole command includes start-up."""
+    steady = _steady_rate("tc-resnet8", corpus, scratch / "steady")
+    options = ["--model", "tc-resnet8", "--seeds", SEEDS, "--steps", STEPS]
+    whole = seconds(tcbench_command, "train", "--data", corpus, *options, "--out", scratch / "out")
+    for name, peer in PEERS.items():
+        rate = float(python("-m", *peer, corpus).split()[-1])
+        show_rates("tc-resnet8, steady state", steady, rate, name)
+        job = f"tcbench train --seeds {SEEDS} --steps {STEPS}"
+        show_rates(job, SEEDS * STEPS * BATCH / whole, rate, name)
+
+
+def families(corpus: Path, scratch: Path) -> None:
+    for model in FAMILIES:
+        peer = python("-m", "benchmarks.peers.stock_fit", corpus, model, STEADY_SECONDS)
+        ours = _steady_rate(model, corpus, scratch)
+        show_rates(f"{model}, steady state", ours, float(peer.split()[-1]), "model.fit")
+
+
+def _steady_rate(model: str, corpus: Path, out: Path) -> float:
+    """One turn on every worker at once, by the clock, after a turn that compiles."""
+    entry = make_entry(model, load_dataset(DataSource(path=corpus)), steps=1_000_000)
+    with closing(LocalWorkers(allowed_workers())) as workers:
+        jobs = [Job(entry, seed, out) for seed in range(workers.count)]
+        for duration in (0, STEADY_SECONDS):
+            turns = [workers.submit(_timed_turn, job, duration) for job in jobs]
+            rates = [turn.result() for turn in turns]
+    return sum(rates)
+
+
+def _timed_turn(job: Job, duration: float) -> float:
+    from tcresnet.training.turn import take_turn
+
+    started = time.perf_counter()
+    (advance,) = take_turn([job], duration)
+    clips = (advance.step - advance.first_step) * job.entry.experiment.recipe.batch_size
+    return clips / (time.perf_counter() - started)
