@@ -7,17 +7,18 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
 
+from deploy.resolve import resolve_tflite
 from tcbench.api.latency import check_device, device_latency
-from tcbench.reporting.tables import to_csv
+from tcbench.reporting.tables import Record, to_csv
 from tcbench.studies import Cell, Plan, plan_study
 from tcbench.workers import worker_starter
-from tcresnet.data.wording import counted, some
+from tcresnet.data.wording import counted
 from tcresnet.errors import JobError
 from tcresnet.features.batch import clip_features
 from tcresnet.files import write_atomically
 from tcresnet.robustness.conditions import CLEAN
 from tcresnet.robustness.estimate import Estimator, PlannedRuns, run_bytes
-from tcresnet.robustness.measure import known_accuracies, measure_run, time_step
+from tcresnet.robustness.measure import accuracy_on, measure_run, time_step, untested
 from tcresnet.robustness.metrics import Score, score_table
 from tcresnet.robustness.results import RESULTS, TABLE, Accuracy, StudyResults
 from tcresnet.robustness.training_audio import prepare
@@ -141,8 +142,7 @@ def _test(plan: Plan, cells: list[Cell], out: Path, start_workers: _Starter) -> 
     for cell in cells:
         sets, experiment = [one.clips for one in plan.sets_for(cell)], cell.entry.experiment
         for run in _runs(plan, cell, out):
-            known = known_accuracies(run, sets)
-            if new := [clips for clips, value in zip(sets, known, strict=True) if value is None]:
+            if new := untested(run, sets):
                 work[run.folder] = run, new
             for clips in new if experiment.features.network else ():
                 clip_features(clips, experiment.features, experiment.input_samples)
@@ -171,24 +171,23 @@ def _on_workers(
 def _write_results(plan: Plan, out: Path) -> StudyResults:
     rows = []
     for cell in plan.cells:
-        sets = plan.sets_for(cell)
-        seeds = [known_accuracies(run, [s.clips for s in sets]) for run in _runs(plan, cell, out)]
-        for index, one in enumerate(sets if seeds else ()):
+        runs = _runs(plan, cell, out)
+        for one in plan.sets_for(cell) if runs else ():
             rows.append(
                 Accuracy(
                     **_names(cell),
                     test_set=one.name,
                     snr=one.snr,
                     in_sweep_only=one.in_sweep_only,
-                    accuracy=fmean(seed[index] or 0 for seed in seeds),
-                    seeds=len(seeds),
+                    accuracy=fmean(accuracy_on(run, one.clips) for run in runs),
+                    seeds=len(runs),
                     test_clips=len(one),
                 )
             )
     fingerprint = plan.dataset.info.fingerprint
     results = StudyResults(fingerprint=fingerprint, features=plan.features, accuracies=tuple(rows))
     results.write_json(out / RESULTS)
-    records = [
+    records: list[Record] = [
         {"model": model, "condition": condition, "test_set": name, "accuracy": round(fraction, 9)}
         for (model, condition, name), fraction in results.table().items()
     ]
@@ -200,6 +199,6 @@ def _time(plan: Plan, out: Path, device: str) -> None:
     """A condition changes no layer, so one run of each model stands for the others."""
     cells = [cell for cell in plan.cells if cell.features == plan.features]
     entries = {cell.model: cell.entry for cell in reversed(cells) if _runs(plan, cell, out)}
-    log.info("Timing %s.", some(sorted(entries)))
     for entry in entries.values():
-        device_latency(entry.folder(out), device=device, trust=entry.experiment.own_module)
+        resolve_tflite(entry.folder(out), trust=entry.experiment.own_module)
+    device_latency([entry.folder(out) for entry in entries.values()], device=device)

@@ -15,7 +15,8 @@ from tcresnet.units import Floats
 
 def batch_features(waveforms: Floats, settings: FeatureSettings) -> Floats:
     """Turn (clips, samples) into (clips, frames, channels), as `extract` does but faster."""
-    return features_by_block(waveforms.__getitem__, *waveforms.shape, settings)
+    clips, samples = waveforms.shape
+    return features_by_block(waveforms.__getitem__, clips, samples, settings)
 
 
 def clip_features(clips: Recordings, settings: FeatureSettings, samples: int) -> Floats:

@@ -3,21 +3,13 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tcresnet.errors import InputError
 from tcresnet.features.matrices import matrices
 from tcresnet.features.settings import FeatureSettings
-from tcresnet.units import Floats, to_samples
-
-_SHORTEST_CLIP = to_samples(0.25)  # that a task allows; anything shorter is a step of a stream
+from tcresnet.units import Floats
 
 
 def extract(waveforms: Floats, settings: FeatureSettings) -> Floats:
     """Turn (..., samples) at 16 kHz and full scale 1 into (..., frames, channels)."""
-    if (settings.subtract_mean or settings.network) and waveforms.shape[-1] < _SHORTEST_CLIP:
-        raise InputError(
-            "This model's features depend on a whole clip, so it cannot listen to a stream. "
-            "Train it with features such as log-mel-40 or mfcc-40."
-        )
     if settings.network:
         from tcresnet.features.pretrained import hidden_states
 
@@ -27,7 +19,8 @@ def extract(waveforms: Floats, settings: FeatureSettings) -> Floats:
         return frames.astype(np.float32)
     window, mel, _ = matrices(settings)
     spectrum = np.fft.rfft(frames * window, settings.fft_size)
-    return from_mel_energies((spectrum.real**2 + spectrum.imag**2) @ mel, settings)
+    energies = np.asarray((spectrum.real**2 + spectrum.imag**2) @ mel, np.float32)
+    return from_mel_energies(energies, settings)
 
 
 def from_mel_energies(energies: Floats, settings: FeatureSettings) -> Floats:

@@ -17,6 +17,7 @@ from tcresnet.units import SAMPLE_RATE, Floats
 
 try:
     import huggingface_hub
+    import safetensors
     import torch
     import transformers
 except ImportError as error:
@@ -105,7 +106,7 @@ def _loading(source: str) -> Iterator[None]:
     transformers.logging.disable_progress_bar()
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(
             f"Cannot load {source}: {str(error).splitlines()[0]} Give a model on the Hugging Face "
             "Hub, or a folder with config.json, preprocessor_config.json and model.safetensors."

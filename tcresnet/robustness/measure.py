@@ -25,9 +25,13 @@ class _Tested(Settings):
     accuracies: dict[str, Percent]
 
 
-def known_accuracies(run: Run, sets: Sequence[Clips]) -> list[Percent | None]:
+def untested(run: Run, sets: Sequence[Clips]) -> list[Clips]:
     stored = _stored(run).accuracies
-    return [stored.get(_key(run, clips)) for clips in sets]
+    return [clips for clips in sets if _key(run, clips) not in stored]
+
+
+def accuracy_on(run: Run, clips: Clips) -> Percent:
+    return _stored(run).accuracies[_key(run, clips)]
 
 
 def measure_run(run: Run, sets: Sequence[Clips]) -> None:

@@ -20,6 +20,7 @@ from tcresnet.units import Floats
 # Copies are found by every 16th sample of their first four seconds.
 _SKETCH_STEP, _SKETCH_POINTS = 16, 4000
 _SAME_RECORDING = 0.98  # the correlation of two sketches
+_SAME_LENGTH = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,8 @@ def _copies(tested: Recordings, trained: Recordings) -> list[str]:
     """Equal audio, and copies at another level or sample rate or in another format."""
     by_digest = dict(zip(_digests(trained), trained.names, strict=True))
     correlations = np.abs(_sketches(tested) @ _sketches(trained).T)
+    # Two short thuds can be much alike without being copies.
+    correlations *= np.abs(tested.lengths[:, None] / trained.lengths - 1) < _SAME_LENGTH
     return [
         f"{name} is {by_digest.get(digest) or trained.names[row.argmax()]}"
         for name, digest, row in zip(tested.names, _digests(tested), correlations, strict=True)

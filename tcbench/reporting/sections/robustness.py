@@ -95,21 +95,19 @@ def _score_record(score: Score) -> Record:
 
 def _accuracies(study: StudyResults, test_sets: list[str], results: Results) -> Table:
     table = study.table()
+
+    def row(model: str, condition: str) -> Row:
+        figures = {name: table[model, condition, name] for name in [CLEAN, *test_sets]}
+        cells = {set_title(name): f"{100 * value:.2f}" for name, value in figures.items()}
+        return {"Model": model, "Condition": condition, **cells}
+
     return Table(
         "shifted-accuracy",
         f"Accuracy in percent, the mean of each row's seeds. {results.provenance}",
-        rows=[
-            {"Model": model, "Condition": condition}
-            | {
-                set_title(name): f"{100 * table[model, condition, name]:.2f}"
-                for name in [CLEAN, *test_sets]
-            }
-            for model, condition, test_set in table
-            if test_set == CLEAN
-        ],
+        rows=[row(model, condition) for model, condition, name in table if name == CLEAN],
         # A corpus that is a test set has its own number of clips.
         records=[
-            row.model_dump(exclude={"test_clips"}) | {"clips": row.test_clips}
-            for row in study.accuracies
+            one.model_dump(exclude={"test_clips"}) | {"clips": one.test_clips}
+            for one in study.accuracies
         ],
     )
