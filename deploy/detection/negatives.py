@@ -55,7 +55,7 @@ def _count_heard(recordings: FingerprintedRecordings, run: Run, split: str) -> i
         own = load_negatives(folder)
     except InputError:
         return 0
-    if own.fingerprint != run.record.experiment.negatives:
+    if own.train.fingerprint != run.record.experiment.negatives:
         return 0
     earlier = own[: own._fields.index(split)]
     return int(np.isin(recordings.digests, np.concatenate([x.digests for x in earlier])).sum())

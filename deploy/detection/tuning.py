@@ -86,7 +86,7 @@ def _own_negatives(run: Run) -> Recordings | None:
     except InputError as error:
         log.warning("The run's negatives cannot be read, so they set no threshold: %s", error)
         return None
-    if negatives.fingerprint != run.record.experiment.negatives:
+    if negatives.train.fingerprint != run.record.experiment.negatives:
         log.warning("%s has changed since training, so it sets no threshold.", folder)
         return None
     return negatives.validation
