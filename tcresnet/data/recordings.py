@@ -40,10 +40,6 @@ class Negatives(NamedTuple):
     validation: FingerprintedRecordings
     test: FingerprintedRecordings
 
-    @property
-    def fingerprint(self) -> str:
-        return hashlib.sha256(" ".join(part.fingerprint for part in self).encode()).hexdigest()[:16]
-
 
 def load_recordings(source: str | Path | Sequence[str | Path]) -> FingerprintedRecordings:
     """Whole recordings, from files and from anywhere below folders."""

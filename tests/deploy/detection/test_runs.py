@@ -37,7 +37,7 @@ def speech(clips, tmp_path):
 
 def trained_with(run_folder, speech):
     record = open_run(run_folder).record
-    experiment = record.experiment.replace(negatives=load_negatives(speech).fingerprint)
+    experiment = record.experiment.replace(negatives=load_negatives(speech).train.fingerprint)
     source = record.source.replace(negatives=speech)
     return Run(run_folder, record.replace(source=source, experiment=experiment))
 
