@@ -12,8 +12,6 @@ from tcresnet.errors import InputError
 from tcresnet.features.extract import extract
 from tcresnet.units import Floats, Pcm
 
-# Of a clip: the silence after a recording that lets its last word reach the model's middle.
-TAIL = 0.75
 _BLOCK_STEPS = 32  # few enough for their spectra to stay in the cache
 
 
@@ -31,7 +29,8 @@ def score_recording(model: ExportedModel, chunks: Iterable[Floats | Pcm]) -> Ite
     scorer = _Scorer(model)
     for chunk in chunks:
         yield from scorer.feed(chunk)
-    yield from scorer.feed(np.zeros(round(TAIL * model.metadata.clip_samples), np.float32))
+    # A word at the very end needs time to pass through the model and the smoothing.
+    yield from scorer.feed(np.zeros(model.metadata.clip_samples, np.float32))
 
 
 class _Scorer:

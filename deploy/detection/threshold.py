@@ -9,7 +9,8 @@ from deploy.detection.trial import THRESHOLDS, Counts, Trial
 from deploy.metadata import DetectionSettings
 
 FITTED_PEAKS = 25
-SMOOTHINGS = (0.5, 0.75, 1, 1.25, 1.5)  # as multiples of the default
+# As multiples of the default. Still longer ones are quieter, but answer too late for a command.
+SMOOTHINGS = (0.5, 0.75, 1, 1.25, 1.5, 1.75, 2)
 _SLACK = 0.02  # of the words: what is given up for quiet when no negatives say how much is needed
 _SURE = 1e-7  # scores come from float32, so they say nothing nearer to 1 than this
 

@@ -35,7 +35,7 @@ def in_chunks(audio, size):
 
 def keras_scores(audio, features=FEATURES):
     """Keras on the second before every 80 ms, with silence before the audio and after it."""
-    padded = np.pad(audio, (16_000, 12_000))
+    padded = np.pad(audio, 16_000)
     clips = np.stack([padded[end - 16_000 : end] for end in range(17_280, len(padded) + 1, 1280)])
     return softmax(tone_model()(extract(clips, features)), axis=1)[:, [0, 2]]
 
