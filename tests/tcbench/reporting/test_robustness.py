@@ -1,0 +1,70 @@
+import csv
+import re
+
+import pytest
+
+import tcbench
+from tcbench.reporting.results import read_results
+from tcbench.reporting.sections import robustness
+from tcresnet.robustness.results import RESULTS, Accuracy, StudyResults
+from tests.tcbench.reporting.stored_runs import make_corpus, write_export, write_model
+
+MODELS = {"dnn-x0.25": 80, "dnn-x1": 85, "cnn-x1": 90, "tc-resnet8": 95}  # their clean accuracy
+MARKUP = "<b>street</b>"
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    """Clean training lies on y = 2x - 100, and noisy training on y = x."""
+    out, rows = tmp_path_factory.mktemp("study"), []
+    for size, (model, clean) in enumerate(MODELS.items(), start=1):
+        for condition, shifted in {"clean": 2 * clean - 100, "env+imp": clean}.items():
+            name = f"{model}_{condition}"
+            folder = write_model(out, name, [clean], flops=10**size * 1000)
+            if condition == "clean":
+                write_export(folder, 1000, host=0.1 * size)
+            sets = [("clean", None, clean), ("seen", 5, shifted - 1), (MARKUP, 5, shifted)]
+            rows += [
+                Accuracy(
+                    name=name, model=model, condition=condition, features="log-mel-64",
+                    test_set=test_set, snr=snr, in_sweep_only=snr == 0, accuracy=accuracy,
+                    seeds=1, test_clips=1000,
+                )
+                for test_set, snr, accuracy in [*sets, (MARKUP, 0, shifted - 10)]
+            ]  # fmt: skip
+    study = StudyResults(
+        fingerprint=make_corpus().fingerprint, features="log-mel-64", accuracies=rows
+    )
+    study.write_json(out / RESULTS)
+    return out
+
+
+def test_the_charts_hold_the_studys_figures(out):
+    values = robustness.build(*read_results(out)).values
+    assert list(values["panels"]) == [MARKUP, "seen (training noise)"]
+    baseline, _ = values["panels"][MARKUP]
+    diagonal, fitted = baseline.lines
+    assert diagonal.x == diagonal.y
+    assert fitted.y == pytest.approx([2 * x - 100 for x in fitted.x])
+    assert "slope 2.00, R² 1.00" in baseline.caption
+    assert [(point.label, point.series) for point in baseline.points] == [
+        ("tc-resnet8", 3), ("cnn-x1", 2), ("dnn-x1", 1), ("dnn-x0.25", 1),
+    ]  # fmt: skip
+    assert len({point.radius for point in baseline.points}) == 4
+
+    (sweep,), (latency,) = values["sweeps"], values["latencies"]
+    assert [(line.x, line.y) for line in sweep.lines] == [
+        ([0, 5], [65, 75]),
+        ([0, 5], [77.5, 87.5]),
+    ]
+    first = [(p.x, p.y, p.hollow) for p in latency.points if p.label == "dnn-x0.25"]
+    assert first == [(0.1, 60, True), (0.1, 80, False)]
+
+
+def test_the_page_shows_an_undefined_r_and_keeps_names_as_text(out):
+    page = tcbench.report(out).page.read_text()
+    assert MARKUP not in page
+    assert re.search(r"undefined: d&#39; = 0 for cnn-x1, dnn-x0.25", page)
+    with (out / "report-tables" / "robustness.csv").open() as file:
+        street, _ = csv.DictReader(file)
+    assert (float(street["fairness"]), street["robustness"]) == (pytest.approx(0.125), "")
