@@ -89,7 +89,7 @@ def test_a_runs_own_negatives_serve_until_they_change(trained, speech, clips):
     run = trained_with(trained, speech)
     target = Target.of(run, None, None)
     assert (target.rate, target.negatives.names[0]) == (5, "validation/0.wav")
-    write_speech(speech, clips, "validation", 20)
+    write_speech(speech, clips, "train", 20)
     assert Target.of(run, None, None) is None
     shutil.rmtree(speech)
     assert Target.of(run, None, None) is None
