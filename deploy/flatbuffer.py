@@ -11,7 +11,7 @@ Model: TypeAlias = Any  # schema.ModelT
 
 _IDENTIFIER = b"TFL3"
 _ALIGNMENT = 16  # of constants: the schema asks for it, and its Python code forgets
-_OPERATOR_NAMES = {
+_OPERATOR_NAMES: dict[int, str] = {
     code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()
 }
 

@@ -107,4 +107,5 @@ def _transform(settings: FeatureSettings) -> _Transform:
     outer = (weights[:, None] * twiddles).reshape(1, 1, 2 * radix, -1)  # from (2, r, group, bin)
 
     inner = inner.reshape(1, -1, hop // radix, size)
-    return _Transform(*(part.astype(np.float32) for part in (inner, outer.real, outer.imag)), bins)
+    inner, real, imaginary = (part.astype(np.float32) for part in (inner, outer.real, outer.imag))
+    return _Transform(inner, real, imaginary, bins)

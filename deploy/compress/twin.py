@@ -22,6 +22,8 @@ with silenced():
     import tensorflow_model_optimization as tfmot
     import tf_keras
 
+__all__ = ["Twin", "tf_keras"]
+
 _layers = tf_keras.layers
 _RENAMED_SETTINGS = {"LeakyReLU": {"negative_slope": "alpha"}}
 _RANGE_END = re.compile(r"/(?:post_activation|output)_(min|max):")
