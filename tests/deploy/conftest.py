@@ -5,7 +5,7 @@ import pytest
 import tcbench
 from tcresnet.backend import keras
 from tcresnet.data.demo import demo_folder
-from tests.rig.fixtures import emulator  # noqa: F401
+from tests.rig.fixtures import emulator, rig  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -50,6 +52,31 @@ def test_every_model_gives_its_outputs_in_a_bare_interpreter(name):
     assert (outputs[0] == outputs[2]).all()  # no recurrent state survives a call
     assert "CUSTOM" not in converted.operators
     assert is_one_xnnpack_partition(interpreter) == ("gru" not in name)
+
+
+EVERY_KIND = [
+    ("dnn-gru-x0.25", {}),
+    ("tc-resnet8", {"precision": "float16", "input": "waveform"}),
+    ("tc-resnet8-stream", {"precision": "int8", "input": "waveform", "streaming": True}),
+]
+EVERY_MODEL = [(name, {}) for name in MODELS]
+
+
+@pytest.mark.rig
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        pytest.param(EVERY_KIND, id="kinds"),
+        pytest.param(EVERY_MODEL, id="models", marks=pytest.mark.slow),
+    ],
+)
+def test_exports_run_under_the_real_benchmark_model(rig, tmp_path, wanted):
+    for name, variant in wanted:
+        path = tmp_path / "model.tflite"
+        path.write_bytes(export_model(*built_in(name), **variant)[0].content)
+        done = rig.tcbench("device-latency", path, "--device", rig.address, "--runs", "1", "--json")
+        assert done.returncode == 0, (name, done.stderr)
+        assert json.loads(done.stdout)[0]["runs"] == 1
 
 
 def test_batch_norm_is_folded_and_the_macs_are_the_published_ones():
