@@ -59,24 +59,17 @@ EVERY_KIND = [
     ("tc-resnet8", {"precision": "float16", "input": "waveform"}),
     ("tc-resnet8-stream", {"precision": "int8", "input": "waveform", "streaming": True}),
 ]
-EVERY_MODEL = [(name, {}) for name in MODELS]
+EVERY_MODEL = [pytest.param(name, {}, marks=pytest.mark.slow) for name in MODELS]
 
 
 @pytest.mark.rig
-@pytest.mark.parametrize(
-    "wanted",
-    [
-        pytest.param(EVERY_KIND, id="kinds"),
-        pytest.param(EVERY_MODEL, id="models", marks=pytest.mark.slow),
-    ],
-)
-def test_exports_run_under_the_real_benchmark_model(rig, tmp_path, wanted):
-    for name, variant in wanted:
-        path = tmp_path / "model.tflite"
-        path.write_bytes(export_model(*built_in(name), **variant)[0].content)
-        done = rig.tcbench("device-latency", path, "--device", rig.address, "--runs", "1", "--json")
-        assert done.returncode == 0, (name, done.stderr)
-        assert json.loads(done.stdout)[0]["runs"] == 1
+@pytest.mark.parametrize(("name", "variant"), EVERY_KIND + EVERY_MODEL)
+def test_exports_run_under_the_real_benchmark_model(rig, tmp_path, name, variant):
+    path = tmp_path / "model.tflite"
+    path.write_bytes(export_model(*built_in(name), **variant)[0].content)
+    done = rig.tcbench("device-latency", path, "--device", rig.address, "--runs", "1", "--json")
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)[0]["runs"] == 1
 
 
 def test_batch_norm_is_folded_and_the_macs_are_the_published_ones():
