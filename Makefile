@@ -27,5 +27,5 @@ lint: venv
 
 # Needs uv. Keeps the locked versions that setup.cfg still allows.
 lock:
-	uv pip compile setup.cfg --extra dev --python-version 3.11 --no-header --no-annotate --quiet \
-		--output-file requirements.lock
+	uv pip compile setup.cfg --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock
