@@ -46,7 +46,7 @@ def export_run(
     corpus, samples = experiment.corpus, experiment.corpus.task.clip_samples
     metadata = describe(
         model, variant, run.record.name, corpus.labels, experiment.features, samples
-    ).replace(corpus=corpus.name, synthetic=corpus.synthetic)
+    ).replace(corpus=corpus.name, **corpus.model_dump(include={"synthetic", "task", "fingerprint"}))
 
     is_int8 = variant.precision == "int8"
     try:

@@ -5,6 +5,7 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
+from tcresnet.data.task import Task
 from tcresnet.features.settings import FeatureSettings
 from tcresnet.settings import Settings
 from tcresnet.units import SAMPLE_RATE, Seconds, to_samples
@@ -55,6 +56,9 @@ class Metadata(Settings):
     detection: DetectionSettings | None = None
     corpus: str | None = None  # None for an untrained model
     synthetic: bool = False
+    # These two let `evaluate` draw the same test clips, and know that it has.
+    task: Task | None = None
+    fingerprint: str | None = None
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:

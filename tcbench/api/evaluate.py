@@ -5,10 +5,12 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deploy.detection.evaluation import StreamEvaluation, evaluate_streams
 from deploy.detection.negatives import held_out
 from deploy.detection.word_stream import WordStream
+from deploy.metadata import Metadata
 from deploy.resolve import resolve_tflite
 from deploy.runtime import ExportedModel
 from tcresnet.data.clips import Clips, DataSource
@@ -21,7 +23,7 @@ from tcresnet.evaluation.noisy_silence import NoisySilence, with_noise_as_silenc
 from tcresnet.evaluation.overlap import seen_in_training
 from tcresnet.evaluation.summary import shared_experiment
 from tcresnet.training.runs import RECORD, Predictions, Run, find_failures, find_runs, open_run
-from tcresnet.units import SAMPLE_RATE, Percent
+from tcresnet.units import Percent
 
 _BLOCK = 256  # clips decoded at a time
 
@@ -74,6 +76,7 @@ def evaluate(
     clips, corpus, background = load_test_clips(
         source.path, source.task, labels, split_lists=source.split_lists
     )
+    seen = _find_seen(file.metadata, run, source, clips, corpus.name)
     noise = with_noise_as_silence(clips, background, labels, samples)
     speech = held_out(Path(negatives), "test", run) if negatives else None
 
@@ -87,7 +90,7 @@ def evaluate(
     seeds = [_predict(one, clips) for one in files]
     accuracies = [mean_accuracy([predictions]) for predictions in seeds]
     noisy = noise and [_with_noise(*pair, noise) for pair in zip(files, seeds, strict=True)]
-    seen_clips, accuracy_unseen = _check_overlap(run, source, clips, seeds)
+    seen_clips, accuracy_unseen = _split_by_seen(seen, clips, seeds)
     detection = None
     if speech:
         stream = WordStream.of(clips, labels, background, samples)
@@ -126,7 +129,7 @@ def _test_source(
     if run:
         source = run.record.source.replace(task=run.record.experiment.corpus.task)
     elif data or metadata.synthetic:
-        source = DataSource(task=Task(clip_seconds=metadata.clip_samples / SAMPLE_RATE))
+        source = DataSource(task=metadata.task or Task())
     else:
         raise InputError("A .tflite file does not say where its corpus is. Give it with --data.")
     if data and Path(data).resolve() != source.path:
@@ -146,14 +149,27 @@ def _with_noise(file: ExportedModel, clean: Predictions, noise: NoisySilence) ->
     return Predictions(clean.targets, scores)
 
 
-def _check_overlap(
-    run: Run | None, source: DataSource, clips: Clips, seeds: list[Predictions]
-) -> tuple[int | None, Percent | None]:
-    """How many test clips the model met in training, and its accuracy on the others."""
-    seen = seen_in_training(run.record, source, clips) if run else None
+def _find_seen(
+    metadata: Metadata, run: Run | None, source: DataSource, clips: Clips, corpus: str
+) -> NDArray[np.bool_] | None:
+    seen = seen_in_training(metadata.fingerprint, run.record.source if run else None, source, clips)
+    if seen is None and corpus == metadata.corpus:
+        raise InputError(
+            f"The model was trained on {corpus}, but with other files or splits, so these test "
+            "clips may be among its training clips. Give the --split-lists that it was trained "
+            "with, or put new clips under test/ in a folder of another name."
+        )
     if seen is None:
         why = "The run's corpus is gone or has changed" if run else "A file lists no training clips"
         log.info("%s, so nothing checked that these clips and speakers are new to it.", why)
+    return seen
+
+
+def _split_by_seen(
+    seen: NDArray[np.bool_] | None, clips: Clips, seeds: list[Predictions]
+) -> tuple[int | None, Percent | None]:
+    """How many test clips the model met in training, and its accuracy on the others."""
+    if seen is None:
         return None, None
     if not seen.any():
         return 0, None

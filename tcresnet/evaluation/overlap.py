@@ -8,20 +8,21 @@ from tcresnet.data.corpus import Corpus, open_corpus
 from tcresnet.data.examples import make_dataset
 from tcresnet.data.task import SILENCE
 from tcresnet.errors import InputError
-from tcresnet.training.runs import RunRecord
 
 
-def seen_in_training(run: RunRecord, tested: DataSource, clips: Clips) -> NDArray[np.bool_] | None:
-    """For each of the `clips` of `tested`. None if the run's own corpus is gone or has changed."""
-    # The corpus under test may be the run's own, moved.
-    sources = (run.source, run.source.replace(path=tested.path), tested)
-    for source in dict.fromkeys(sources):
+def seen_in_training(
+    fingerprint: str | None, trained: DataSource | None, tested: DataSource, clips: Clips
+) -> NDArray[np.bool_] | None:
+    """For each of the `clips` of `tested`. None unless the training corpus can be found."""
+    # The corpus under test may be the model's own, moved.
+    earlier = (trained, trained.replace(path=tested.path)) if trained else ()
+    for source in dict.fromkeys((*earlier, tested)):
         try:
             corpus = open_corpus(source)
             dataset = make_dataset(corpus, source)
         except InputError:
             continue
-        if dataset.info.fingerprint == run.experiment.corpus.fingerprint:
+        if dataset.info.fingerprint == fingerprint:
             marks = _marks(corpus)
             heard = set().union(*(marks.get(name, ()) for name in dataset.train.names))
             if source != tested:

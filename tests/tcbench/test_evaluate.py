@@ -93,9 +93,24 @@ def test_a_file_alone_scores_as_its_run_and_says_what_it_cannot_check(cli, model
     (record,) = json.loads(result.stdout)
     assert (record["model"], record["test_clips"]) == ("mine", 30)
     assert record["accuracy"] == expected.accuracy
-    assert "seen_clips" not in record
+    assert record["seen_clips"] == tcbench.evaluate(kept).seen_clips == 0
+    result = cli(
+        "evaluate",
+        tmp_path / "mine.tflite",
+        "--data",
+        write_archive(tmp_path / "a", "new"),
+        "--json",
+    )
+    assert "seen_clips" not in json.loads(result.stdout)[0]
     assert "nothing checked" in result.stderr
-    assert tcbench.evaluate(kept).seen_clips == 0
+
+
+def test_a_file_is_not_scored_on_its_own_corpus_split_another_way(model, corpus, tmp_path):
+    file = tcbench.export(model, tmp_path / "mine.tflite").path
+    resplit = shutil.copytree(corpus, tmp_path / corpus.name)
+    (resplit / "testing_list.txt").write_text("low/s0_nohash_0.wav\nhigh/s0_nohash_0.wav")
+    with pytest.raises(tcbench.InputError, match="with other files or splits"):
+        tcbench.evaluate(file, resplit)
 
 
 def test_the_test_archives_layout_is_scored_whole(model, tmp_path):
