@@ -49,7 +49,7 @@ def _with_bases(kind: Kind, path: Path, depth: int) -> dict[str, Any]:
     base = _with_bases(kind, _locate(kind, str(values.pop("base")), path.parent), depth - 1)
     if _LENGTH_KEYS & values.keys():
         base = {key: value for key, value in base.items() if key not in _LENGTH_KEYS}
-    return _merged(base, values)
+    return dict(_merged(base, values))
 
 
 def _merged(base: Any, changes: Any) -> Any:

@@ -31,7 +31,9 @@ def stream_audio(path: str | Path, *, limit: Seconds = float("inf")) -> Iterator
         else:
             weights = _channel_weights(path, limit)
             mono = (block @ weights for block in blocks)
-        yield from mono if file.samplerate == SAMPLE_RATE else _resampled(mono, file.samplerate)
+        yield from (
+            mono if file.samplerate == SAMPLE_RATE else resampled_blocks(mono, file.samplerate)
+        )
 
 
 def read_clip(path: str | Path, samples: int) -> Floats:
@@ -94,7 +96,7 @@ def _channel_weights(path: str | Path, limit: Seconds) -> Floats:
     return (signs * gain).astype(np.float32)
 
 
-def _resampled(blocks: Iterator[Floats], rate: int) -> Iterator[Floats]:
+def resampled_blocks(blocks: Iterator[Floats], rate: int) -> Iterator[Floats]:
     resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1, dtype="float32")
     for block in blocks:
         if len(output := resampler.resample_chunk(block)):

@@ -27,7 +27,7 @@ MAX_PEAK = 100.0  # float recorders pass full scale by a little; unscaled intege
 
 _BLOCK_FRAMES = 1 << 16
 _UNKNOWN_LENGTH = 2**63 - 1  # libsndfile's SF_COUNT_MAX
-_PLACEHOLDER_BYTES = 0x7F00_0000  # a recorder that writes to a pipe states at least this much
+PLACEHOLDER_BYTES = 0x7F00_0000  # a recorder that writes to a pipe states at least this much
 # Two lines of libsndfile's log of a WAV header.
 _DATA_BYTES = re.compile(r"^data : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _HAS_24_BITS = re.compile(r"(Bit Width|Valid Bits) +: 24")
@@ -98,7 +98,7 @@ def _check_header(file: ForwardFile, path: str | Path) -> None:
         )
     if sizes := _DATA_BYTES.search(file.extra_info):
         stated, present = map(int, sizes.groups())
-        if stated < _PLACEHOLDER_BYTES and present < 0.9 * stated:
+        if stated < PLACEHOLDER_BYTES and present < 0.9 * stated:
             raise InputError(
                 f"{path} is cut short: it has {present:,} of its {stated:,} bytes of audio. "
                 f"Copy it again, or keep what is left with: {_conversion(Path(path))}"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import soundfile
 
-from tcresnet.audio import _resampled
-from tcresnet.decoding import _PLACEHOLDER_BYTES, MAX_RATE, MIN_RATE
+from tcresnet.audio import resampled_blocks
+from tcresnet.decoding import MAX_RATE, MIN_RATE, PLACEHOLDER_BYTES
 from tcresnet.errors import InputError
 from tcresnet.units import SAMPLE_RATE, Floats
 
@@ -58,7 +58,7 @@ def read_pipe(pipe: io.BufferedIOBase, rate: int | None = None) -> Iterator[Floa
             f"{form.rate:,}",
         )
     blocks = _decode(pipe, start, form)
-    yield from blocks if form.rate == SAMPLE_RATE else _resampled(blocks, form.rate)
+    yield from blocks if form.rate == SAMPLE_RATE else resampled_blocks(blocks, form.rate)
 
 
 def _read_header(pipe: io.BufferedIOBase, header: bytes) -> _Format:
@@ -75,7 +75,7 @@ def _read_header(pipe: io.BufferedIOBase, header: bytes) -> _Format:
         info = None
     if info is None or info.subtype not in _SAMPLE_BYTES:
         raise InputError(f"The WAV on standard input is damaged or compressed. {_CURE}")
-    stated = size if 0 < size < _PLACEHOLDER_BYTES else math.inf
+    stated = size if 0 < size < PLACEHOLDER_BYTES else math.inf
     return _Format(info.samplerate, info.channels, info.subtype, stated)
 
 

@@ -58,7 +58,7 @@ def _tables(settings: FeatureSettings) -> _Tables:
     used = [np.flatnonzero(band) for band in mel.T]
     spans = [(bins[0], bins[-1] + 1) if len(bins) else (0, 0) for bins in used]
     return _Tables(
-        window / 2,  # separating the even and odd samples' spectra doubles them
+        (window / 2).astype(np.float32),  # `_real_power` doubles the spectrum
         np.cos(angles).astype(np.float32),
         np.sin(angles).astype(np.float32),
         np.array([*order, 0]),

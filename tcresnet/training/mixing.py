@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from tcresnet.data.clips import Recordings
 from tcresnet.units import PCM_FULL_SCALE, Floats, Ints, Pcm
@@ -42,10 +43,14 @@ class Track(NamedTuple):
 
     def at_row(self, row: int, rows: int) -> "Track":
         """As part of a batch of `rows`, in whose other rows it is silent."""
-        columns = [np.zeros(rows, column.dtype) for column in self[1:]]
-        for whole, part in zip(columns, self[1:], strict=True):
+
+        def widened(part: NDArray[Any]) -> NDArray[Any]:
+            whole = np.zeros(rows, part.dtype)
             whole[row : row + len(part)] = part
-        return Track(self.bank, *columns)
+            return whole
+
+        starts, lengths, offsets = map(widened, (self.starts, self.lengths, self.offsets))
+        return Track(self.bank, starts, lengths, offsets, widened(self.gains))
 
 
 class Mixer:
@@ -78,10 +83,10 @@ def _energy_points(pcm: Pcm, starts: Ints, lengths: Ints, shares: np.ndarray) ->
     points = np.zeros(len(starts), np.int64)
     for row in range(len(starts)):
         clip = pcm[starts[row] : starts[row] + lengths[row]]
-        total = 0
+        total = np.int64(0)
         for sample in range(len(clip)):
             total += np.int64(clip[sample]) ** 2
-        left, point = int(total * shares[row]), 0
+        left, point = np.int64(total * shares[row]), 0
         while left > 0 and point < len(clip):
             left -= np.int64(clip[point]) ** 2
             point += 1
