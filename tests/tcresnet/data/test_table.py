@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tcresnet.data.table import list_table
+from tcresnet.data.task import COMMANDS
 from tcresnet.errors import InputError
 from tests.tcresnet.data.corpora import load, names_like, recorded, write
 
@@ -93,3 +94,11 @@ def test_the_split_column_wins_and_noise_beside_the_file_is_used(tmp_path):
     (tmp_path / names[0]).unlink()
     with pytest.raises(InputError, match=f"{names[0]}: No such file"):
         load(path)
+
+
+def test_speech_commands_in_a_table_without_speakers_is_split_as_its_folder_is(tmp_path):
+    speakers = [f"{number:08x}" for number in range(20)]
+    names = names_like("{word}/{speaker}_nohash_{take}.wav", COMMANDS, speakers, takes=1)
+    path = write(tmp_path, names) / "clips.csv"
+    path.write_text("path,label\n" + "".join(f"{name},{name.split('/')[0]}\n" for name in names))
+    assert recorded(load(path).test) == recorded(load(tmp_path).test)
