@@ -70,12 +70,19 @@ def _forget_false_speakers(entries: list[Entry]) -> None:
 
 
 def _refuse_wrong_level(folder: Path, tops: set[str], names: list[str]) -> None:
-    """Stop where folders that are not words would be learnt as words."""
+    """Stop where folders that are not words would be learnt as words, or splits be lost."""
     splits = sorted(top for top in tops if top.lower() in SPLIT_NAMES)
     if len({SPLIT_NAMES[top.lower()] for top in splits}) > 1:
         raise InputError(
             f"{folder} holds split folders ({some(splits)}) beside others "
             f"({some(sorted(tops.difference(splits)))}). Move the others into a split, or away."
+        )
+    nested = (name.split("/")[:2] for name in names if name.count("/") > 1)
+    below = {inner.lower() for top, inner in nested if not reserved_name(top)}
+    if len(tops) > 1 and len(below) > 1 and below <= SPLIT_NAMES.keys():
+        raise InputError(
+            f"{folder} has its splits ({some(sorted(below))}) inside the words' folders, where "
+            "they would be taken for speakers. Arrange it as SPLIT/WORD/FILE."
         )
     if len(tops) == 1:
         (top,) = tops

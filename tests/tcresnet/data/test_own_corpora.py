@@ -188,6 +188,7 @@ def test_clips_labelled_unknown_or_silence_are_all_used(tmp_path):
         (names_like("inner/" + NAMELESS), {}, "give .*inner"),
         (names_like("inner/{word}_{speaker}_{take}.wav"), {}, "give .*inner"),
         (["train/a/1.wav", "test/a/1.wav", "old/1.wav"], {}, "split folders"),
+        (names_like("{word}/{speaker}/{take}.wav", speakers=["Train", "test"]), {}, "SPLIT/WORD"),
         (["a/1.wav", "a/2.wav", "b/1.wav"], {}, "at least 3"),
         (["a/1.wav", "a/2.wav", "a/3.wav", "b/1.wav"], {}, "b has only 1"),
         (names_like(NAMELESS, ["yes", "Yes"]), {}, "Spell them alike"),
