@@ -71,7 +71,9 @@ def show_summaries(
         caption += "\nThis corpus is synthetic speech: its accuracy says nothing about real voices."
     show(summaries, columns, as_json=as_json, caption=f"{caption}\n{note}".strip())
     if failed := [f"{one.model} seed {seed}" for one in summaries for seed in one.failed_seeds]:
-        raise tcbench.JobError(f"Diverged: {', '.join(failed)}. Lower the recipe's learning rate.")
+        raise tcbench.JobError(
+            f"Diverged: {', '.join(failed)}. Try a lower learning rate, under another --name."
+        )
 
 
 @click.command()

@@ -37,7 +37,10 @@ def summarise(model_folder: Path, seeds: Collection[int] | None = None) -> Model
     if runs:
         return summarise_runs(runs, failed)
     if failed:
-        raise JobError(f"Every seed in {model_folder} diverged. Lower the learning rate.")
+        raise JobError(
+            f"Every seed in {model_folder} diverged. Train it with a lower learning rate, under "
+            "another --name or --out. `tcbench report` shows the models that finished."
+        )
     raise InputError(f"{model_folder} holds no finished run.")
 
 
@@ -85,6 +88,7 @@ def shared_experiment(runs: Sequence[Run]) -> Experiment:
 
 
 def _differences(first: Experiment, second: Experiment) -> list[str]:
-    # A corpus whose folder was renamed between two seeds is still the same corpus.
-    second = second.replace(corpus=second.corpus.replace(name=first.corpus.name))
+    # Other names or options may give the same examples. Training accepts those too.
+    if second.corpus.fingerprint == first.corpus.fingerprint:
+        second = second.replace(corpus=first.corpus)
     return [key for key, value in first if value != getattr(second, key)]

@@ -28,6 +28,9 @@ def test_runs_of_different_experiments_are_not_pooled(tmp_path):
     folder = write_model(tmp_path, "model", [90, 92])
     change_corpus(folder, make_corpus().replace(name="renamed"))
     assert summarise(folder).seeds == (0, 1)
+    same_examples = {"protocol": "the lists in a copy", "task": {"split_by": "recording"}}
+    change_corpus(folder, make_corpus().replace(**same_examples))
+    assert summarise(folder).seeds == (0, 1)
     change_corpus(folder, make_corpus().replace(fingerprint="other"))
     with pytest.raises(InputError, match="differ in corpus"):
         summarise(folder)
