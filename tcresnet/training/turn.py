@@ -37,8 +37,10 @@ def take_turn(jobs: Sequence[Job], seconds: Seconds) -> list[Advance]:
     """Advance jobs that have the same seed and the same batches."""
     entry = jobs[0].entry
     trainers = [_kept.trainer(job.entry.name, job.entry.experiment) for job in jobs]
-    features_of = partial(_held_out_features, entry)
-    trainees = [Trainee(*pair, features_of) for pair in zip(jobs, trainers, strict=True)]
+    trainees = [
+        Trainee(job, trainer, partial(_held_out_features, job.entry))
+        for job, trainer in zip(jobs, trainers, strict=True)
+    ]
     features = entry.experiment.features
     on_gpu = gpu.is_present() and features.is_spectral and not features.subtract_mean
     batches = (gpu.DeviceBatches if on_gpu else Batches)(

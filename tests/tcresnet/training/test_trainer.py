@@ -1,3 +1,4 @@
+import copy
 import math
 from functools import partial
 
@@ -118,7 +119,8 @@ def test_a_diverging_seed_is_recorded_as_failed(demo, tmp_path):
 
 
 def test_a_result_depends_on_no_neighbour_pause_or_damaged_checkpoint(demo, tmp_path):
-    entry, other = (make_entry(name, demo, steps=70) for name in (tiny.NAME, "tests.tiny:wider"))
+    entry = make_entry(tiny.NAME, demo, steps=70)
+    other = make_entry("tests.tiny:wider", copy.deepcopy(demo), steps=70)  # as if sent apart
     alone, disturbed = Job(entry, 1, tmp_path / "a"), Job(entry, 1, tmp_path / "b")
     take_turn([alone], math.inf)
 
