@@ -13,7 +13,7 @@ from tcresnet.settings import Settings
 PAGE = "report.html"
 TABLES = "report-tables"
 # Tables that a folder can stop having. An earlier report's copy would then be out of date.
-_OPTIONAL_TABLES = ("comparisons", "detection", "latency")
+_OPTIONAL_TABLES = ("comparisons", "detection", "latency", "robustness", "shifted-accuracy")
 
 
 class Report(Settings):

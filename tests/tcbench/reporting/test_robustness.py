@@ -1,5 +1,6 @@
 import csv
 import re
+import shutil
 
 import pytest
 
@@ -68,3 +69,11 @@ def test_the_page_shows_an_undefined_r_and_keeps_names_as_text(out):
     with (out / "report-tables" / "robustness.csv").open() as file:
         street, _ = csv.DictReader(file)
     assert (float(street["fairness"]), street["robustness"]) == (pytest.approx(0.125), "")
+
+
+def test_a_study_that_is_gone_leaves_no_stale_table(out, tmp_path):
+    copy = shutil.copytree(out, tmp_path / "copy")
+    assert "robustness.csv" in [path.name for path in tcbench.report(copy).tables]
+    (copy / RESULTS).unlink()
+    tables = tcbench.report(copy).tables
+    assert sorted((copy / "report-tables").iterdir()) == list(tables)
