@@ -13,6 +13,7 @@ from tcresnet.data.load import load_dataset
 from tcresnet.data.task import Task
 from tcresnet.data.with_negatives import with_negatives
 from tcresnet.errors import InputError
+from tcresnet.evaluation.overlap import seen_in_training
 from tcresnet.evaluation.summary import ModelSummary, summarise
 from tcresnet.models.registry import PAPER_MODELS, model_spec
 from tcresnet.robustness.training_audio import make_condition, prepare
@@ -71,6 +72,8 @@ def train(
     if negatives:
         dataset = with_negatives(dataset, Path(negatives))
     _describe(dataset)
+    if parent:
+        _check_test_is_new(dataset, parent)
     entries = [
         make_entry(
             model, dataset, name=name, steps=steps, recipe=recipe, features=features,
@@ -121,6 +124,23 @@ def _describe(dataset: Dataset) -> None:
     log.info("%s: %s training, %s validation and %s test examples.", info.name, *counts)
     for note in dataset.notes:
         log.info("%s", note)
+
+
+def _check_test_is_new(dataset: Dataset, parent: Run) -> None:
+    record = parent.record
+    fingerprint = record.experiment.corpus.fingerprint
+    if fingerprint == dataset.info.fingerprint:
+        return
+    seen = seen_in_training(fingerprint, record.source, dataset.source, dataset.test)
+    if seen is None:
+        log.info("The run's corpus is gone or has changed, so nothing checked for overlap.")
+    elif seen.any():
+        log.warning(
+            "The run trained on the audio or the speaker of %d of these %d test examples, which "
+            "flatters accuracy. Put new voices under test/.",
+            seen.sum(),
+            len(seen),
+        )
 
 
 def _summary(entry: Entry, out: Path, seeds: int) -> ModelSummary:

@@ -112,6 +112,19 @@ def test_fine_tuning_keeps_the_body_and_the_classes_it_knows(project, monkeypatc
     assert not np.allclose(kernel[:, 1], old_kernel[:, 0])
 
 
+def test_fine_tuning_names_test_clips_that_the_run_trained_on(train, cli, monkeypatch):
+    monkeypatch.setattr("tcbench.api.train.sweep", lambda *_: None)
+    heard = load_dataset(DataSource(task={"words": ["yes", "no"]})).train.names
+    for word in ("yes", "no"):
+        Path("again", word).mkdir(parents=True)
+        for name in [name for name in heard if name.startswith(f"{word}/")][:10]:
+            shutil.copy(demo_folder() / name, Path("again", word, name.replace("/", "-")))
+    again = cli("train", "--data", "again", "--out", "tuned", "--from", "out", *ARGUMENTS)
+    assert "the speaker of 2 of these 3 test examples" in again.stderr
+    unheard = train("--from", "out", "--out", "tuned", "--words", "go,up").stderr
+    assert ("1 x 60 steps" in unheard, "flatters" in unheard) == (True, False)
+
+
 def test_a_run_cannot_make_fine_tuning_import_a_module(project, tmp_path):
     with pytest.raises(tcbench.InputError, match="Give --model my_net:build"):
         tcbench.train(demo_folder(), tmp_path, from_run=project / "out")
@@ -159,6 +172,7 @@ def test_a_recipe_can_change_a_few_values_of_another(tmp_path):
         ("steps = 9\nweight_decay = nan", "finite"),
         ("steps = 9\nweight_decay = 0,001", "line 2"),
         ('base = "mine.toml"', "never ends"),
+        ("", "sets nothing"),
     ],
 )
 def test_a_bad_recipe_is_explained(tmp_path, text, message):
