@@ -31,7 +31,8 @@ def _blocks_and_head(
 ) -> Tensor:
     for index, width in enumerate(widths, start=1):
         x = _block(x, width, size, padding, f"block{index}")
-    x = keras.layers.Dropout(0.5, name="dropout")(global_average(x))
+    # A causal model's recipe augments far more, and with the paper's dropout too it underfits.
+    x = keras.layers.Dropout(0.5 if padding == "same" else 0.1, name="dropout")(global_average(x))
     return keras.layers.Dense(classes, use_bias=False, name="logits")(x)
 
 
