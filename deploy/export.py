@@ -38,8 +38,12 @@ def export_run(
     negatives: Path | None = None,
     false_alarms_per_hour: float | None = None,
     trust: str | None = None,
+    explain: bool = False,
 ) -> ExportRecord:
-    """`data` is where the run's corpus has moved to; `trust` names a module with custom layers."""
+    """`data` is where the run's corpus has moved to; `trust` names a module with custom layers.
+
+    `explain` logs how the threshold was chosen, which is noise where the export is only a means.
+    """
     target = Target.of(run, negatives, false_alarms_per_hour)
     model = run.load_model(trust=trust)
     experiment = run.record.experiment
@@ -64,7 +68,8 @@ def export_run(
     file = ExportedModel(converted.content)
     if dataset:
         max_error = check(file, model, _spread(dataset.validation, CHECKED_CLIPS, samples))
-        converted = converted._replace(content=tune(converted.content, dataset, target))
+        tuned = tune(converted.content, dataset, target, explain=explain)
+        converted = converted._replace(content=tuned)
         file = ExportedModel(converted.content)
     else:
         max_error = check(file, model, generated_clips(GENERATED_CLIPS, samples))

@@ -52,8 +52,8 @@ class Target:
         return None if negatives is None else cls(negatives, rate or DEFAULT_RATE)
 
 
-def tune(content: bytes, dataset: Dataset, target: Target | None) -> bytes:
-    """The same file, with detector settings in its metadata."""
+def tune(content: bytes, dataset: Dataset, target: Target | None, *, explain: bool) -> bytes:
+    """The same file, with detector settings in its metadata. `explain` logs what they achieve."""
     file, model = ExportedModel(content), flatbuffer.unpack(content)
     metadata = file.metadata
     affordable = min(_MACS / (flatbuffer.count_macs(model) or _MACS), _CLIPS[1])
@@ -65,9 +65,11 @@ def tune(content: bytes, dataset: Dataset, target: Target | None) -> bytes:
     defaults = stored_settings(metadata)
     if target:
         settings = choose_for_rate(trial, defaults, target.rate)
-        _explain(trial, settings, target.rate)
     else:
         settings = choose_on_words(trial, defaults)
+    if explain and target:
+        _explain(trial, settings, target.rate)
+    elif explain:
         log.info(
             "%s's threshold for `detect`, %.7g, was chosen on validation words alone. To hold "
             "down false alarms in conversation, export with --negatives.",

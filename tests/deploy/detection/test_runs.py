@@ -50,6 +50,11 @@ def test_a_plain_export_stores_a_threshold_and_says_what_it_lacks(cli, run_folde
     assert "validation words alone" in result.stderr
 
 
+def test_an_export_made_on_the_way_says_nothing_of_its_threshold(cli, run_folder):
+    told = cli("evaluate", run_folder).stderr
+    assert ("Exporting" in told, "threshold" in told.lower()) == (True, False)
+
+
 def test_the_threshold_ignores_test_speech_and_evaluate_counts_what_detect_finds(
     cli, run_folder, speech, clips
 ):
