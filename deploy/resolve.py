@@ -8,6 +8,7 @@ from pathlib import Path
 
 import tcresnet
 from deploy.records import Variant, exports_folder, find_exports, sha256
+from deploy.trust import Trust, require_network, trusted_module
 from tcresnet.errors import InputError
 from tcresnet.files import cache_folder, write_atomically
 from tcresnet.models.registry import MODELS, model_spec
@@ -24,9 +25,12 @@ class ResolvedModel:
 
 
 def resolve_tflite(
-    model: str | Path, *, allow_untrained: bool = False, trust: str | None = None
+    model: str | Path, *, allow_untrained: bool = False, trust: Trust = None, foreign: bool = False
 ) -> ResolvedModel:
-    """A file as it is; a run as its float32 export; a model's name as an untrained export."""
+    """A file as it is; a run as its float32 export; a model's name as an untrained export.
+
+    A `foreign` run is one that this command did not train, so its network needs `trust` too.
+    """
     path, name = Path(model), str(model)
     if path.name in (MODEL, RECORD) and (path.parent / RECORD).is_file():
         path = path.parent
@@ -34,7 +38,7 @@ def resolve_tflite(
         return ResolvedModel(path.stem, path)
     if path.is_dir():
         run = open_run(path)
-        return ResolvedModel(run.record.name, _float32_export(run, trust), run)
+        return ResolvedModel(run.record.name, _float32_export(run, trust, foreign), run)
     is_path = len(path.parts) > 1 or path.suffix == ".tflite"
     if allow_untrained and not is_path:
         return ResolvedModel(name, _untrained_export(name))
@@ -44,14 +48,23 @@ def resolve_tflite(
     raise InputError(f"{model} {problem}. Give a .tflite file, or a run folder: OUT/<model>.")
 
 
-def _float32_export(run: Run, trust: str | None) -> Path:
+def run_that_keeps(file: Path) -> Run | None:
+    """The run of a file that lies in its exports folder."""
+    folder = file.absolute().parent
+    is_kept = folder.name == "exports" and (folder.parent / RECORD).is_file()
+    return open_run(folder.parent) if is_kept else None
+
+
+def _float32_export(run: Run, trust: Trust, foreign: bool) -> Path:
     variant = Variant()
     if _is_current(run, variant):
         return exports_folder(run) / f"{variant.name}.tflite"
+    if foreign:
+        require_network(run.record.experiment.features, trust, run.folder)
     log.info("Exporting %s, seed %d, as float32.", run.record.name, run.record.seed)
     from deploy.export import export_run
 
-    return export_run(run, variant, trust=trust).path
+    return export_run(run, variant, trust=trusted_module(run, trust)).path
 
 
 def _is_current(run: Run, variant: Variant) -> bool:

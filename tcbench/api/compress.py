@@ -1,5 +1,6 @@
 """A trained run in, a compressed run out."""
 
+import hashlib
 import logging
 from pathlib import Path
 from typing import Literal
@@ -7,11 +8,11 @@ from typing import Literal
 from deploy.compress.job import run_job
 from deploy.compress.method import Compression
 from deploy.own_corpus import own_dataset, with_own_negatives
-from deploy.records import sha256
+from deploy.trust import Trust, require_network, trusted_module
 from tcresnet.errors import InputError
 from tcresnet.evaluation.summary import ModelSummary, summarise
 from tcresnet.training.jobs import Entry, Job
-from tcresnet.training.runs import MODEL, open_run
+from tcresnet.training.runs import Experiment, open_run
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +27,13 @@ def compress(
     steps: int | None = None,
     data: str | Path | None = None,
     negatives: str | Path | None = None,
-    trust: str | None = None,
+    trust: Trust = None,
 ) -> ModelSummary:
     """Fine-tune a run under compression into `out/<model>-<method>/seed-NN`, a run like any other.
 
     `sparsity` is the percentage that "prune" zeroes (50); `clusters` is how many values "cluster"
     leaves in each kernel (16). `steps` defaults to a tenth of the run's. `data` and `negatives` are
-    where the run's audio has moved to, and `trust` names the module of a user's own model.
+    where the run's audio has moved to, and `trust` names its own model's module, or its network.
     """
     amounts = {"sparsity": sparsity, "clusters": clusters}
     amounts = {key: value for key, value in amounts.items() if value is not None}
@@ -44,15 +45,16 @@ def compress(
     parent = open_run(Path(run))
     record = parent.record
     module = record.experiment.own_module
-    if module and module != (trust or "").partition(":")[0]:
+    if module and module != trusted_module(parent, trust):
         raise InputError(
             f"{parent.folder} is built by the module {module!r:.80}. If you have that module and "
             "trust it, name it with --trust MODULE."
         )
+    require_network(record.experiment.features, trust, parent.folder)
     recipe = compression.recipe(record.experiment, steps)
     dataset = own_dataset(parent, Path(data) if data else None)
     dataset = with_own_negatives(dataset, parent, Path(negatives) if negatives else None)
-    experiment = record.experiment.replace(recipe=recipe, parent=sha256(parent.folder / MODEL))
+    experiment = record.experiment.replace(recipe=recipe, parent=_digest(record.experiment))
     entry = Entry(f"{record.name}-{compression.suffix}", experiment, dataset, parent)
     log.info(
         "%s: %d steps from seed %d, which has %.2f%% on validation and %.2f%% on test.",
@@ -62,3 +64,9 @@ def compress(
     job = Job(entry, record.seed, Path(out).absolute())
     rate = run_job(job, compression)
     return summarise(job.folder.parent, [job.seed]).replace(clips_per_second=rate)
+
+
+def _digest(experiment: Experiment) -> str:
+    """Seed N starts from the parent's seed N, so what all seeds share is its experiment."""
+    text = experiment.model_dump_json(exclude={"corpus": {"name"}})
+    return hashlib.sha256(text.encode()).hexdigest()

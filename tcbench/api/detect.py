@@ -11,6 +11,7 @@ from deploy.detection.detector import detect_in, stored_settings
 from deploy.detection.piped import read_pipe
 from deploy.metadata import DetectionSettings
 from deploy.runtime import ExportedModel
+from deploy.trust import Trust
 from tcbench.api.predict import load_export
 from tcresnet.audio import stream_audio
 from tcresnet.decoding import opened
@@ -38,11 +39,11 @@ def detect(
     threshold: float | None = None,
     smoothing_seconds: Seconds | None = None,
     refractory_seconds: Seconds | None = None,
-    trust: str | None = None,
+    trust: Trust = None,
 ) -> list[Detection]:
     """The keywords in recordings of any length. Settings that are left out are the model's own.
 
-    `model` is a .tflite file or a run; `trust` names a module with a run's custom layers.
+    `model` is a .tflite file or a run; `trust` names its custom layers' module, or its network.
     """
     files = [Path(file) for file in ([audio] if isinstance(audio, str | Path) else audio)]
     _refuse_unreadable(files)
@@ -63,7 +64,7 @@ def listen(
     threshold: float | None = None,
     smoothing_seconds: Seconds | None = None,
     refractory_seconds: Seconds | None = None,
-    trust: str | None = None,
+    trust: Trust = None,
 ) -> Iterator[Detection]:
     """As `detect`, but gives each detection as soon as its audio has come.
 

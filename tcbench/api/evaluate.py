@@ -11,8 +11,10 @@ from deploy.detection.evaluation import StreamEvaluation, evaluate_streams
 from deploy.detection.negatives import held_out
 from deploy.detection.word_stream import WordStream
 from deploy.metadata import Metadata
-from deploy.resolve import resolve_tflite
+from deploy.resolve import resolve_tflite, run_that_keeps
 from deploy.runtime import ExportedModel
+from deploy.trust import Trust
+from tcbench.api.predict import open_trusted
 from tcresnet.data.clips import Clips, DataSource
 from tcresnet.data.load import load_test_clips
 from tcresnet.data.task import Task
@@ -22,7 +24,7 @@ from tcresnet.evaluation.metrics import Errors, find_errors, mean_accuracy
 from tcresnet.evaluation.noisy_silence import NoisySilence, with_noise_as_silence
 from tcresnet.evaluation.overlap import seen_in_training
 from tcresnet.evaluation.summary import shared_experiment
-from tcresnet.training.runs import RECORD, Predictions, Run, find_failures, find_runs, open_run
+from tcresnet.training.runs import RECORD, Predictions, Run, find_failures, find_runs
 from tcresnet.units import Percent
 
 _BLOCK = 256  # clips decoded at a time
@@ -57,20 +59,20 @@ def evaluate(
     split_lists: str | Path | None = None,
     negatives: str | Path | None = None,
     all_seeds: bool = False,
-    trust: str | None = None,
+    trust: Trust = None,
 ) -> Evaluation:
     """Score a .tflite file, or a run's float32 export, on the test clips of `data`.
 
     Without `data`, a run is scored on its own corpus. `OUT/<model>` means its best seed by
-    validation accuracy, or with `all_seeds` each one. `trust` names a module of custom layers.
+    validation accuracy, or with `all_seeds` each one. `trust` is as for `predict`.
     `negatives` is keyword-free speech: it adds misses and false alarms on continuous audio.
     """
     path = Path(model)
     if all_seeds and (not path.is_dir() or (path / RECORD).exists()):
         raise InputError(f"--all-seeds takes a model's folder, OUT/<model>; got {model}.")
-    resolved = resolve_tflite(model, trust=trust)
-    file = ExportedModel.open(resolved.path)
-    run = resolved.run or _run_that_keeps(resolved.path)
+    resolved = resolve_tflite(model, trust=trust, foreign=True)
+    file = open_trusted(resolved.path, trust)
+    run = resolved.run or run_that_keeps(resolved.path)
     source = _test_source(run, file, data, split_lists)
     labels, samples = file.metadata.labels, file.metadata.clip_samples
     clips, corpus, background = load_test_clips(
@@ -84,8 +86,8 @@ def evaluate(
     if all_seeds:
         runs = find_runs(path)
         shared_experiment(runs)
-        paths = [resolve_tflite(one.folder, trust=trust).path for one in runs]
-    files = [ExportedModel.open(one) for one in paths]
+        paths = [resolve_tflite(one.folder, trust=trust, foreign=True).path for one in runs]
+    files = [open_trusted(one, trust) for one in paths]
     log.info("Scoring %s on %s test clips.", resolved.name, f"{len(clips):,}")
     seeds = [_predict(one, clips) for one in files]
     accuracies = [mean_accuracy([predictions]) for predictions in seeds]
@@ -112,13 +114,6 @@ def evaluate(
         corpus=corpus.name,
         **corpus.model_dump(include={"protocol", "synthetic", "fingerprint"}),
     )
-
-
-def _run_that_keeps(file: Path) -> Run | None:
-    """The run of a file that lies in its exports folder."""
-    folder = file.absolute().parent
-    is_kept = folder.name == "exports" and (folder.parent / RECORD).is_file()
-    return open_run(folder.parent) if is_kept else None
 
 
 def _test_source(

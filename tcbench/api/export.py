@@ -6,6 +6,7 @@ from pathlib import Path
 from deploy.flatbuffer import is_tflite
 from deploy.metadata import InputKind, Precision
 from deploy.records import ExportRecord, Variant
+from deploy.trust import Trust, require_network, trusted_module
 from tcresnet.errors import InputError
 from tcresnet.files import write_atomically
 from tcresnet.training.runs import open_run
@@ -23,12 +24,12 @@ def export(
     data: str | Path | None = None,
     negatives: str | Path | None = None,
     false_alarms_per_hour: float | None = None,
-    trust: str | None = None,
+    trust: Trust = None,
 ) -> ExportRecord:
     """Export `OUT/<model>/seed-NN`, or the best seed of `OUT/<model>`.
 
     The file and its record are kept in the seed's `exports/` folder; `out` gets a copy. `data` is
-    where the run's corpus has moved to, and `trust` names a module with the model's custom layers.
+    where the run's corpus has moved to, and `trust` is as for `predict`.
     The file's threshold is chosen for `false_alarms_per_hour` (5 if left out) on the validation
     split of `negatives`, or of the run's own keyword-free speech.
     Raises JobError, and writes nothing, if the file disagrees with the Keras model.
@@ -36,6 +37,7 @@ def export(
     values = {"precision": precision, "input": input, "streaming": streaming}
     variant = Variant.parse(values, source="export")
     opened = open_run(Path(run))
+    require_network(opened.record.experiment.features, trust, opened.folder)
     if out is not None:
         _refuse_other_files(Path(out))
     from deploy.export import export_run
@@ -46,7 +48,8 @@ def export(
         data=Path(data) if data else None,
         negatives=Path(negatives) if negatives else None,
         false_alarms_per_hour=false_alarms_per_hour,
-        trust=trust,
+        trust=trusted_module(opened, trust),
+        explain=True,
     )
     if opened.record.experiment.corpus.synthetic:
         log.info("This model was trained and tested on synthetic speech.")

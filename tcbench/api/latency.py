@@ -1,5 +1,7 @@
 """How long a model takes on a phone, on this computer or on an emulated core."""
 
+import logging
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,9 +12,12 @@ from android_bench.phone import PhoneInfo
 from android_bench.record import LatencyRecord
 from deploy.latency import LATENCY_FILE, merge_latencies, stored_latencies, translated_errors
 from deploy.latency_gate import Gate
-from deploy.resolve import ResolvedModel, resolve_tflite
+from deploy.resolve import ResolvedModel, resolve_tflite, run_that_keeps
+from deploy.trust import Trust
 from tcresnet.errors import InputError
 from tcresnet.units import Percent
+
+log = logging.getLogger(__name__)
 
 
 def device_latency(
@@ -31,14 +36,15 @@ def device_latency(
     out: str | Path | None = None,
     baseline: str | Path | None = None,
     max_regression: Percent = 2.0,
-    trust: str | None = None,
+    trust: Trust = None,
     on_record: Callable[[int, LatencyRecord], object] | None = None,
 ) -> list[LatencyRecord]:
     """Time runs, .tflite files or built-in models (untrained), on one thread and one core.
 
     `device` is an adb serial, HOST:PORT, "host" or "cortex-a53"; None is the one connected phone.
-    Each record is merged into `out` as soon as it exists; by default a run's goes to the
-    latency.json of its output folder. `on_record` gets it too, with the model's index.
+    Each record is merged into `out` as soon as it exists; by default that of a run, or of a file
+    in its exports folder, goes to the latency.json of its output folder. `on_record` gets it too,
+    with the model's index.
     With `baseline`, a model over `max_regression` percent slower raises JobError.
     """
     given = [models] if isinstance(models, str | Path) else list(models)
@@ -51,7 +57,10 @@ def device_latency(
             runs=runs, rounds=rounds, core=core, xnnpack=xnnpack, operators=operators,
             peak_memory=peak_memory, binary=benchmark_binary, timeout_s=timeout, wait_s=wait,
         )  # fmt: skip
-        resolved = [resolve_tflite(model, allow_untrained=True, trust=trust) for model in given]
+        resolved = [
+            resolve_tflite(model, allow_untrained=True, trust=trust, foreign=True)
+            for model in given
+        ]
         opened = _open(given, resolved)
         if gate:
             gate.require(model.name for model in opened)
@@ -96,6 +105,11 @@ def _open(given: Sequence[str | Path], resolved: Sequence[ResolvedModel]) -> lis
 
 
 def _default_file(model: ResolvedModel) -> Path | None:
-    if model.run is None or not (folder := model.run.folder.resolve()).name.startswith("seed-"):
+    run = model.run or run_that_keeps(model.path)
+    if run is None or not (folder := run.folder.resolve()).name.startswith("seed-"):
         return None
-    return folder.parent.parent / LATENCY_FILE
+    out = folder.parent.parent
+    if not os.access(out, os.W_OK):
+        log.info("%s is read-only. To keep the timing of %s, give --out.", out, model.name)
+        return None
+    return out / LATENCY_FILE

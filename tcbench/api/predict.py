@@ -6,6 +6,7 @@ from pathlib import Path
 
 from deploy.resolve import resolve_tflite
 from deploy.runtime import ExportedModel
+from deploy.trust import Trust, require_network
 from tcresnet.audio import read_clip
 from tcresnet.errors import InputError
 from tcresnet.settings import Settings
@@ -21,17 +22,23 @@ class Prediction(Settings):
     synthetic: bool  # whether the model learnt from synthetic speech
 
 
-def load_export(model: str | Path, *, trust: str | None = None) -> ExportedModel:
+def open_trusted(path: Path, trust: Trust) -> ExportedModel:
+    file = ExportedModel.open(path)
+    require_network(file.metadata.features, trust, path)
+    return file
+
+
+def load_export(model: str | Path, *, trust: Trust = None) -> ExportedModel:
     """Open a .tflite file, or a run's float32 export, to score audio that is already in memory."""
-    return ExportedModel.open(resolve_tflite(model, trust=trust).path)
+    return open_trusted(resolve_tflite(model, trust=trust, foreign=True).path, trust)
 
 
 def predict(
-    model: str | Path, audio: str | Path | Iterable[str | Path], *, trust: str | None = None
+    model: str | Path, audio: str | Path | Iterable[str | Path], *, trust: Trust = None
 ) -> list[Prediction]:
     """One label for each recording. In one longer than the model's clip, the word is found first.
 
-    `model` is a .tflite file or a run; `trust` names a module with a run's custom layers.
+    `model` is a .tflite file or a run; `trust` names its custom layers' module, or its network.
     """
     exported = load_export(model, trust=trust)
     metadata = exported.metadata

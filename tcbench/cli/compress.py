@@ -7,6 +7,7 @@ import click
 import tcbench
 from tcbench.cli.output import json_option
 from tcbench.cli.train import ACCURACY_COLUMNS, show_summaries
+from tcbench.cli.trust import trust_option
 
 
 @click.command()
@@ -20,7 +21,7 @@ from tcbench.cli.train import ACCURACY_COLUMNS, show_summaries
 @click.option("--steps", type=int, help="Of fine-tuning.  [default: a tenth of the run's]")
 @click.option("--data", metavar="DIR", help="The run's corpus, if it has moved.")
 @click.option("--negatives", metavar="DIR", help="The run's negatives, if they have moved.")
-@click.option("--trust", metavar="MODULE", help="The module of your own model.")
+@trust_option
 @json_option
 def compress(as_json: bool, **options: Any) -> None:
     """Fine-tune a run for int8 (qat), or with pruned or clustered weights.

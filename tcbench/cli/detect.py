@@ -9,6 +9,7 @@ import click
 
 import tcbench
 from tcbench.cli.output import Columns, json_option, show
+from tcbench.cli.trust import trust_option
 
 _COLUMNS: Columns = {
     "File": lambda record: click.format_filename(record.file),
@@ -26,7 +27,7 @@ _OWN = "[default: the model's own]"
 @click.option("--smoothing-seconds", type=float, help=f"Average scores over this long. {_OWN}")
 @click.option("--refractory-seconds", type=float, help=f"The least time between words. {_OWN}")
 @click.option("--rate", type=int, metavar="HZ", help="Of raw standard input. [default: 16000]")
-@click.option("--trust", metavar="MODULE", help="Import this module for a run's custom layers.")
+@trust_option
 @json_option
 def detect(
     model: Path, audio: tuple[str, ...], rate: int | None, as_json: bool, **options: Any

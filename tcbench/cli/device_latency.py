@@ -4,6 +4,7 @@ import click
 
 import tcbench
 from tcbench.cli.output import Columns, json_option, show
+from tcbench.cli.trust import trust_option
 
 
 def _core(_: click.Context, __: click.Parameter, text: str | None) -> str | int | None:
@@ -73,7 +74,7 @@ binary_option = click.option(
 @click.option("--out", metavar="FILE", help="Merge records into it. [a RUN's: OUT/latency.json]")
 @click.option("--baseline", metavar="FILE", help="Exit 1 if a model is slower than in this file.")
 @click.option("--max-regression", callback=_percent, metavar="PERCENT", help="[default: 2%]")
-@click.option("--trust", metavar="MODULE", help="Import this module for a run's custom layers.")
+@trust_option
 @json_option
 def device_latency(
     models: tuple[str, ...], max_regression: float | None, as_json: bool, **options: Any

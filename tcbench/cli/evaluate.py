@@ -7,6 +7,7 @@ import click
 import tcbench
 from tcbench.cli.detect import show_stream_evaluations
 from tcbench.cli.output import Columns, json_option, show
+from tcbench.cli.trust import trust_option
 
 if TYPE_CHECKING:
     from tcbench.api.evaluate import Evaluation
@@ -45,7 +46,7 @@ COLUMNS: Columns = {
     "--negatives", metavar="DIR", type=_EXISTING, help="Keyword-free speech, to count false alarms."
 )
 @click.option("--all-seeds", is_flag=True, help="Average over a model's seeds, not its best one.")
-@click.option("--trust", metavar="MODULE", help="Import this module for a run's custom layers.")
+@trust_option
 @json_option
 def evaluate(
     model: str,
@@ -53,7 +54,7 @@ def evaluate(
     split_lists: Path | None,
     negatives: Path | None,
     all_seeds: bool,
-    trust: str | None,
+    trust: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Score a run or a .tflite file on a corpus's test clips.

@@ -7,6 +7,7 @@ import click
 
 import tcbench
 from tcbench.cli.output import Columns, json_option, show
+from tcbench.cli.trust import trust_option
 
 
 def _percent(value: float | None) -> str | None:
@@ -58,7 +59,7 @@ _COLUMNS: Columns = {
 @click.option(
     "--false-alarms-per-hour", type=float, metavar="N", help="The threshold's aim. [default: 5]"
 )
-@click.option("--trust", metavar="MODULE", help="Import this module for its custom layers.")
+@trust_option
 @json_option
 def export(run: Path, out: Path, as_json: bool, **options: Any) -> None:
     """Export a trained run as a .tflite file, checked against Keras and scored.

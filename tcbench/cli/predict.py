@@ -6,6 +6,7 @@ import click
 
 import tcbench
 from tcbench.cli.output import Columns, json_option, show
+from tcbench.cli.trust import trust_option
 
 _COLUMNS: Columns = {
     "File": lambda record: click.format_filename(record.file),
@@ -17,9 +18,9 @@ _COLUMNS: Columns = {
 @click.command()
 @click.argument("model", type=Path)
 @click.argument("audio", type=Path, nargs=-1, required=True)
-@click.option("--trust", metavar="MODULE", help="Import this module for a run's custom layers.")
+@trust_option
 @json_option
-def predict(model: Path, audio: tuple[Path, ...], trust: str | None, as_json: bool) -> None:
+def predict(model: Path, audio: tuple[Path, ...], trust: tuple[str, ...], as_json: bool) -> None:
     """Name the word in each short recording.
 
     MODEL is a .tflite file from `tcbench export`, or a run. For long recordings, use `detect`.

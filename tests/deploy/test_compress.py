@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import tcbench
 from deploy.compress.method import Compression
 from tcresnet.backend import keras, tf
+from tcresnet.evaluation.summary import summarise
 from tcresnet.models.registry import MODELS, build_model
 from tcresnet.training.runs import RECORD, open_run
 from tcresnet.training.workers import LocalWorkers
@@ -46,6 +48,22 @@ def test_clustering_leaves_few_values_in_each_kernel(run_folder, tmp_path):
     counts = [len(np.unique(kernel)) for kernel in kernels(tmp_path / "tc-resnet8-cluster8")]
     assert max(counts) == 8
     assert summary.accuracy > open_run(run_folder).record.test_accuracy - 10
+
+
+def test_a_second_seed_joins_the_first_and_another_experiment_does_not(run_folder, tmp_path):
+    second, out = shutil.copytree(run_folder, run_folder.with_name("seed-01")), tmp_path / "new"
+    record, model = open_run(second).record.replace(seed=1), open_run(second).load_model()
+    record.write_json(second / RECORD)
+    model.layers[-1].kernel.assign(2 * model.layers[-1].kernel)
+    model.save(second / "model.keras")
+    for seed, folder in enumerate([run_folder, second]):
+        assert tcbench.compress(folder, out, method="prune", steps=2).seeds == (seed,)
+    assert summarise(out / "tc-resnet8-prune50").seeds == (0, 1)
+
+    longer = record.experiment.replace(recipe=record.experiment.recipe.replace(steps=999))
+    record.replace(seed=2, experiment=longer).write_json(second / RECORD)
+    with pytest.raises(tcbench.InputError, match="parent was"):
+        tcbench.compress(second, out, method="prune", steps=2)
 
 
 def test_qat_leaves_weights_on_the_int8_grid(run_folder, tmp_path):

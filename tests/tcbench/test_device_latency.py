@@ -8,10 +8,11 @@ import tcbench
 from android_bench.host import Host
 from android_bench.rounds import Round
 from android_bench.tool_output import Timing
-from deploy.latency import read_latencies
+from deploy.latency import read_latencies, stored_latencies
 from deploy.resolve import ResolvedModel
 from tcresnet.training.runs import Run
 from tests.rig.models import write_model
+from tests.tcbench.reporting import stored_runs
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +62,15 @@ def test_a_runs_record_goes_to_its_output_folder(monkeypatch, net, clock, tmp_pa
     with pytest.raises(tcbench.JobError):
         tcbench.device_latency(tmp_path / "net", device="host", baseline=stored)
     assert read_latencies(stored) == records  # or a second try would pass
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_so_does_that_of_a_file_that_the_run_keeps(monkeypatch, tmp_path, writable):
+    exports = stored_runs.write_model(tmp_path, "net", [90]) / "seed-00/exports"
+    exports.mkdir()
+    monkeypatch.setattr("os.access", lambda *_, **__: writable)  # root may write anywhere
+    records = tcbench.device_latency(write_model(exports / "int8.tflite"), device="host")
+    assert stored_latencies(tmp_path / "latency.json") == (records if writable else [])
 
 
 def test_files_with_one_name_are_told_apart(net, tmp_path):

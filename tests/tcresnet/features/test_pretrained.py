@@ -111,7 +111,8 @@ def test_a_run_on_a_network_evaluates_alike_and_cannot_hide_it_in_a_file(tmp_pat
         features=f"{tmp_path / 'tiny'}@2",
     )  # fmt: skip
     run = tmp_path / "out" / "dnn-x0.25"
-    assert tcbench.evaluate(run).accuracy == pytest.approx(summary.accuracy)
+    trust = str(tmp_path / "tiny")
+    assert tcbench.evaluate(run, trust=trust).accuracy == pytest.approx(summary.accuracy)
     for options in ({"input": "waveform"}, {"streaming": True}):
         with pytest.raises(InputError, match=r"pretrained network|cannot stream"):
-            tcbench.export(run, tmp_path / "model.tflite", **options)
+            tcbench.export(run, tmp_path / "model.tflite", trust=trust, **options)
