@@ -71,7 +71,8 @@ def overflow(page):
 def test_every_section_is_there_and_fits(visit, field, width):
     page = visit(field, width)
     assert page.locator("nav a").all_inner_texts() == [
-        "Answer", "Trade-offs", "Results", "Differences", "Latency", "Learning", "Mistakes",
+        "Answer", "Trade-offs", "Results", "Differences", "Latency", "Files", "Learning",
+        "Mistakes",
     ]  # fmt: skip
     assert overflow(page) == 0
     boxes = [plot.bounding_box() for plot in page.locator(".plot").all()]

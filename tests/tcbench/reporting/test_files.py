@@ -1,0 +1,31 @@
+import csv
+
+import tcbench
+from deploy.records import find_exports
+from tcresnet.training.runs import open_run
+from tests.tcbench.reporting.stored_runs import write_export, write_model
+
+
+def test_every_file_is_listed_with_what_one_call_of_it_covers(tmp_path):
+    plain, pruned = (write_model(tmp_path, name, [90]) for name in ("net", "net-prune50"))
+    write_export(plain, 260_000, phone=2.0, emulated=1_000_000)
+    write_export(plain, 270_000, streaming=True, phone=0.25)
+    write_export(pruned, 80_000, precision="int8", loss=0.5)
+    (file,) = find_exports(open_run(pruned))
+    raw = file.replace(input="waveform", compressed_bytes=50_000, front_end_macs=2_000_000)
+    raw.write_json(file.path.with_suffix(".json"))
+
+    tcbench.report(tmp_path)
+    assert (tmp_path / "report-tables/files.md").read_text().splitlines()[:5] == [
+        "| Model | File | Seed | kB | Deflated kB | Accuracy | One call is | Front end MACs "
+        "| 1A2B3C, ms | emulated cortex-a53, instructions |",
+        "| --- | --- | ---: | ---: | ---: | ---: | --- | ---: | ---: | ---: |",
+        "| net | float32 | 0 | 260.0 | 260.0 | 90.00 | a clip, without the front end "
+        "| - | 2 | 1M |",
+        "| net | float32-streaming | 0 | 270.0 | 270.0 | 90.00 "
+        "| a streaming step, without the front end | - | 0.25 | - |",
+        "| net-prune50 | int8 | 0 | 80.0 | 50.0 | 89.50 | a clip, with the front end "
+        "| 2M | - | - |",
+    ]
+    with (tmp_path / "report-tables/files.csv").open(newline="") as text:
+        assert [row["1A2B3C, ms"] for row in csv.DictReader(text)] == ["2.0", "0.25", ""]
