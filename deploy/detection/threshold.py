@@ -10,7 +10,7 @@ from deploy.metadata import DetectionSettings
 
 FITTED_PEAKS = 25
 # As multiples of the default. Still longer ones are quieter, but answer too late for a command.
-SMOOTHINGS = (0.5, 0.75, 1, 1.25, 1.5, 1.75, 2)
+SMOOTHINGS = (0.5, 0.75, 1, 1.25, 1.5, 2, 2.5)
 _SLACK = 0.02  # of the words: what is given up for quiet when no negatives say how much is needed
 _SURE = 1e-7  # scores come from float32, so they say nothing nearer to 1 than this
 

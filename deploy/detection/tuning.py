@@ -20,7 +20,7 @@ from tcresnet.data.recordings import load_negatives
 from tcresnet.errors import InputError
 from tcresnet.training.runs import Run
 
-DEFAULT_RATE = 5.0  # false alarms an hour
+DEFAULT_RATE = 7.0  # false alarms an hour
 MIN_RATE, MAX_RATE = 0.001, 1000
 # A clip in a stream takes about 30 calls, so a large model hears fewer: the clips are held to this
 # many multiply-accumulates of one call each, within the bounds below.

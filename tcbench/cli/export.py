@@ -57,7 +57,7 @@ _COLUMNS: Columns = {
     help="Keyword-free speech to choose the threshold on. [default: the run's own]",
 )
 @click.option(
-    "--false-alarms-per-hour", type=float, metavar="N", help="The threshold's aim. [default: 5]"
+    "--false-alarms-per-hour", type=float, metavar="N", help="The threshold's aim. [default: 7]"
 )
 @trust_option
 @json_option
