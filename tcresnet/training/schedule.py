@@ -45,9 +45,10 @@ def next_group(
 ) -> Group | None:
     """The first waiting group, so that seeds finish early; near the end, the one furthest behind.
 
-    The last groups then end together, and no core idles while one seed runs.
+    The last groups then end together, and no core idles while one seed runs. Groups do not
+    change workers if that would mean compiling their models again at every turn.
     """
     waiting = [group for group in groups if not any(group is other for other in running)]
-    if len(groups) < 2 * workers:
+    if len(groups) < 2 * workers and len({job.entry for g in groups for job in g}) <= MAX_GROUP:
         return max(waiting, key=work_left, default=None)
     return waiting[0] if waiting else None

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from tcbench.experiments import make_entry
+from tcresnet.models.registry import STUDY_MODELS
 from tcresnet.training import workers
 from tcresnet.training.jobs import Job
 from tcresnet.training.schedule import group_jobs, next_group
@@ -57,3 +58,9 @@ def test_workers_fit_the_containers_memory(monkeypatch, tmp_path, file, limit, e
     (tmp_path / file).parent.mkdir(exist_ok=True)
     (tmp_path / file).write_text(limit + "\n")
     assert workers.allowed_workers(tmp_path) == expected
+
+
+def test_groups_of_many_models_stay_with_their_workers(demo):
+    groups = group_jobs(jobs_of(demo, STUDY_MODELS[:18], 1), workers=2)
+    assert len(groups) == 3
+    assert next_group(groups, [groups[1]], 2, groups.index) is groups[0]
