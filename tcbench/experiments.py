@@ -65,7 +65,7 @@ def _fitted_to_corpus(recipe: Recipe, dataset: Dataset) -> Recipe:
         return recipe
     enough = 100 * math.ceil(_SMALL_CORPUS_EPOCHS * clips / recipe.batch_size / 100)
     enough = max(enough, _SMALL_CORPUS_MIN_STEPS)
-    steps = min(recipe.steps or enough, enough)
+    steps = min(max(recipe.total_steps(clips), _SMALL_CORPUS_MIN_STEPS), enough)
     return recipe.replace(steps=steps, epochs=None, class_balance=max(recipe.class_balance, 0.5))
 
 

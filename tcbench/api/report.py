@@ -13,7 +13,14 @@ from tcresnet.settings import Settings
 PAGE = "report.html"
 TABLES = "report-tables"
 # Tables that a folder can stop having. An earlier report's copy would then be out of date.
-_OPTIONAL_TABLES = ("comparisons", "detection", "latency", "robustness", "shifted-accuracy")
+_OPTIONAL_TABLES = (
+    "comparisons",
+    "detection",
+    "files",
+    "latency",
+    "robustness",
+    "shifted-accuracy",
+)
 
 
 class Report(Settings):

@@ -11,7 +11,7 @@ from tcbench.api.train import DEFAULT_SEEDS, train
 from tcresnet.evaluation.summary import ModelSummary
 from tcresnet.profiling import ModelProfile
 from tcresnet.training import output_folder
-from tcresnet.training.runs import folder_name, open_run
+from tcresnet.training.runs import Experiment, folder_name, open_run
 
 DEMO_MODELS = ("tc-resnet8", "tc-resnet14")
 DEMO_SEEDS = 2
@@ -60,8 +60,7 @@ def run(
         summaries = train(data, out, models=models, seeds=seeds, steps=steps, **training)
         folders = [Path(out) / folder_name(summary.model) for summary in summaries]
         for folder in folders:
-            # `train` has checked that the user named this model, so its module is trusted.
-            resolve_tflite(folder, trust=open_run(folder).record.experiment.own_module)
+            resolve_tflite(folder, trust=_named_by_user(open_run(folder).record.experiment))
         latencies = device_latency(folders, device=device, benchmark_binary=benchmark_binary)
         page = report(out).page
     profiles = [ModelProfile.read_json(folder / output_folder.PROFILE) for folder in folders]
@@ -69,6 +68,12 @@ def run(
         RunResult(**_wanted({**dict(latency), **dict(profile), **dict(summary)}), report=page)
         for summary, profile, latency in zip(summaries, profiles, latencies, strict=True)
     ]
+
+
+def _named_by_user(experiment: Experiment) -> list[str]:
+    """`train` has just checked that the folder's model and features are the ones asked for."""
+    network = experiment.features.network
+    return [name for name in (experiment.own_module, network.source if network else None) if name]
 
 
 def _wanted(values: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from deploy.trust import Trust, require_network
 from tcbench.api.data import data_source
 from tcbench.experiments import make_entry
 from tcbench.presets import load_preset
@@ -46,6 +47,7 @@ def train(
     env_noise: str | Path | None = None,
     imp_noise: str | Path | None = None,
     from_run: str | Path | None = None,
+    trust: Trust = None,
     name: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -62,6 +64,8 @@ def train(
     chosen = _choose_models([models] if isinstance(models, str) else models, parent)
     if name is not None and (len(chosen) > 1 or not folder_name(name).strip(".-")):
         raise InputError("--name needs a letter or a digit, and exactly one --model.")
+    if parent:
+        require_network(parent.record.experiment.features, trust, parent.folder)
     if parent and features:
         raise InputError("A fine-tuned model keeps the features of its run. Leave out --features.")
     folders = {"env": env_noise, "imp": imp_noise}

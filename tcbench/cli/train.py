@@ -6,6 +6,7 @@ import click
 import tcbench
 from tcbench.cli.data import corpus_options
 from tcbench.cli.output import Columns, json_option, show
+from tcbench.cli.trust import trust_option
 
 _OPTIONS: list[Callable[[Callable[..., None]], Callable[..., None]]] = [
     click.option("--out", required=True, metavar="DIR", help="Where the runs are stored."),
@@ -27,6 +28,7 @@ _OPTIONS: list[Callable[[Callable[..., None]], Callable[..., None]]] = [
     click.option("--env-noise", metavar="DIR", help="Steady noise, for env and env+imp."),
     click.option("--imp-noise", metavar="DIR", help="Impulsive noise, for imp and env+imp."),
     click.option("--from", "from_run", metavar="RUN", help="Fine-tune this trained run."),
+    trust_option,
     click.option("--name", help="Store one model under this name, to compare it with itself."),
     click.option("--workers", type=int, help="Seeds at a time.  [default: what fits the machine]"),
     click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster instead."),

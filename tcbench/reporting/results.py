@@ -101,7 +101,7 @@ def read_results(folder: Path) -> list[Results]:
     shown = {sha256 for one in corpora for device in one.devices for sha256 in device.timings}
     if left_out := sorted({record.model for record in timings if record.sha256 not in shown}):
         log.info(
-            "Left out timings of files that are no run's whole-clip export: %s.", some(left_out)
+            "The charts leave out timings of steps and of files from elsewhere: %s.", some(left_out)
         )
     return corpora
 

@@ -33,7 +33,7 @@ class Experiment(Settings):
     features: FeatureSettings
     recipe: Recipe
     corpus: CorpusInfo
-    parent: str | None = None  # the SHA-256 of the model that it was fine-tuned from
+    parent: str | None = None  # a digest of what it was fine-tuned or compressed from
     negatives: str | None = None  # the fingerprint of the keyword-free speech
     context_samples: int = 0  # what a causal model hears before the clip
     condition: Condition | None = None
