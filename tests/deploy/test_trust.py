@@ -83,3 +83,9 @@ def test_a_network_is_not_imported_as_a_module(run_folder):
     assert trusted_module(run, ["hubert", NAME]) is None
     assert trusted_module(run, ["hubert", "layers"]) == "layers"
     assert trusted_module(run, ["layers", "own:build"]) == "own"
+
+
+def test_fine_tuning_asks_too(cli, loaded, run_folder, tmp_path):
+    changed(run_folder, features=features_from(NAME)).write_json(run_folder / RECORD)
+    result = cli("run", "--from", run_folder, "--out", tmp_path / "new")
+    assert (result.exit_code, NAME in result.stderr, loaded) == (2, True, [])

@@ -1,0 +1,82 @@
+"""The manual's examples run, and what it names exists."""
+
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import click
+import pytest
+
+from tcbench.cli import main
+from tcbench.presets import load_features, load_preset
+from tcresnet.features.settings import feature_preset
+from tcresnet.training.recipe import Recipe
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [pytest.param(code, id=page.name) for page in PAGES for code in blocks(page, "python")],
+)
+def test_python_examples_run(code, tmp_path):
+    (tmp_path / "example.py").write_text(code)
+    command = [sys.executable, "example.py"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+
+
+def test_the_demo_reaches_85_percent_on_unseen_voices(cli, tmp_path):
+    (line,) = re.findall(r"^demo:.*\n\t\S*tcbench (.*)", (ROOT / "Makefile").read_text(), re.M)
+    result = cli(*shlex.split(line.replace("runs/demo", str(tmp_path))))
+    rows = re.findall(r"^(\S+) +([\d.]+) ± ", result.stdout, re.MULTILINE)
+    assert result.exit_code == 0
+    assert len(rows) == 2
+    assert all(float(accuracy) >= 85 for _, accuracy in rows)
+    assert "synthetic" in result.stdout
+    assert (tmp_path / "report.html").is_file()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_and_their_options_exist(page):
+    text = page.read_text().replace("\\\n", " ")
+    for line in re.findall(r"(?:^ *|`|\| )tcbench ([a-z][^`\n|#]*)", text, re.MULTILINE):
+        words, command = line.split(), main
+        if words[0] not in main.list_commands(None) and "--" not in line:
+            continue  # a sentence that starts with the project's name
+        while isinstance(command, click.Group) and words:
+            command = command.get_command(None, words.pop(0))
+        assert command, line
+        known = {name for option in command.params for name in option.opts + option.secondary_opts}
+        assert set(re.findall(r"--[a-z][\w-]*", line)) <= known | {"--help"}, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+def test_the_configuration_page_is_right_and_complete(tmp_path):
+    page, path = ROOT / "docs/configuration.md", tmp_path / "example.toml"
+    recipe, features = blocks(page, "toml")
+    path.write_text(recipe)
+    loaded = load_preset(Recipe, "recipes", path)
+    assert loaded.label_smoothing == tomllib.loads(recipe)["label_smoothing"]
+    path.write_text(features)
+    assert load_features(path) == feature_preset("mfcc-40")
+    for settings in (loaded, loaded.schedule, loaded.augmentation, loaded.augmentation.negatives):
+        for key, _ in settings:
+            assert re.search(rf"[`\[.]{key}[`\]]", page.read_text()), key

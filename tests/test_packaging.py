@@ -1,0 +1,49 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from importlib.metadata import requires
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).parents[1]
+PACKAGES = ("android_bench", "deploy", "tcbench", "tcresnet")
+
+
+def test_the_wheel_holds_every_file_and_works_outside_the_checkout(tmp_path):
+    source = tmp_path / "source"
+    for name in (*PACKAGES, "configs"):
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    expected = {
+        re.sub("^configs/", "tcbench/configs/", path.relative_to(source).as_posix())
+        for path in source.rglob("*.*")
+    }
+    for name in ("setup.cfg", "setup.py", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, source]
+    subprocess.run(build, check=True, capture_output=True)  # the wheel is built from the sdist
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+        wheel.extractall(tmp_path / "site")
+
+    code = (
+        "import tcbench, tcbench.configs as configs; print(configs.__file__); "
+        "print(tcbench.check_data(None, task='speech-commands-12').test_clips)"
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)
+    file, clips = output.decode().splitlines()
+    assert Path(file).is_relative_to(tmp_path / "site")
+    assert int(clips) > 100
+
+
+def test_the_lock_file_lies_within_the_declared_ranges():
+    pins = re.findall(r"^([\w.-]+)==(\S+)", (ROOT / "requirements.lock").read_text(), re.MULTILINE)
+    locked = {canonicalize_name(name): version for name, version in pins}
+    for requirement in map(Requirement, requires("tcbench")):
+        if not requirement.marker or requirement.marker.evaluate({"extra": "dev"}):
+            assert locked[canonicalize_name(requirement.name)] in requirement.specifier
