@@ -35,14 +35,17 @@ def build(results: Results) -> Section | None:
     charts = StudyCharts(study, results)
     scores = score_table(study.table(), CLEAN, CLEAN)
     scores.sort(key=lambda score: charts.test_sets.index(score.test_set))
-    tables = [_scores(scores, results)] if scores else []
+    corpora = {row.test_set: row.test_clips for row in study.accuracies if row.snr is None}
+    sizes = (f"{name} has {clips:,} clips." for name, clips in corpora.items() if name != CLEAN)
+    data = " ".join([results.provenance, *sizes])
+    tables = [_scores(scores, data)] if scores else []
     return Section(
         "Robustness",
         "What noise and other voices cost",
         "Each point is a model: its accuracy on clean test clips against that under a shift. On "
         "the dashed line, y = x, the shift costs nothing. Colour and number give the family, and "
         "larger points have more parameters.",
-        tables=[*tables, _accuracies(study, charts.test_sets, results)],
+        tables=[*tables, _accuracies(study, charts.test_sets, data)],
         template="robustness.j2",
         values={
             "panels": {set_title(name): charts.on_the_line(name) for name in charts.test_sets},
@@ -58,14 +61,15 @@ def build(results: Results) -> Section | None:
     )
 
 
-def _scores(scores: list[Score], results: Results) -> Table:
+def _scores(scores: list[Score], data: str) -> Table:
     return Table(
         "robustness",
         "Each condition against clean training; higher is better. F adds the gains in clean and "
         "shifted accuracy. R is the mean ratio of the gaps between the two, less one; it is biased "
         "upward where gaps are small, and the ratio of mean gaps is steadier. Effective robustness "
-        "is shifted accuracy above clean training's line. Brackets are 95% bootstrap intervals "
-        f"over five or more models. {results.provenance}",
+        "is shifted accuracy above clean training's line, and means little for models far from "
+        "those that the line was fitted to. Brackets are 95% bootstrap intervals "
+        f"over five or more models. {data}",
         rows=[_score_row(score) for score in scores],
         records=[_score_record(score) for score in scores],
     )
@@ -93,7 +97,7 @@ def _score_record(score: Score) -> Record:
     return record
 
 
-def _accuracies(study: StudyResults, test_sets: list[str], results: Results) -> Table:
+def _accuracies(study: StudyResults, test_sets: list[str], data: str) -> Table:
     table = study.table()
 
     def row(model: str, condition: str) -> Row:
@@ -103,7 +107,7 @@ def _accuracies(study: StudyResults, test_sets: list[str], results: Results) -> 
 
     return Table(
         "shifted-accuracy",
-        f"Accuracy in percent, the mean of each row's seeds. {results.provenance}",
+        f"Accuracy in percent, the mean of each row's seeds. {data}",
         rows=[row(model, condition) for model, condition, name in table if name == CLEAN],
         # A corpus that is a test set has its own number of clips.
         records=[
