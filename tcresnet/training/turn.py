@@ -41,9 +41,7 @@ def take_turn(jobs: Sequence[Job], seconds: Seconds) -> list[Advance]:
         Trainee(job, trainer, partial(_held_out_features, job.entry))
         for job, trainer in zip(jobs, trainers, strict=True)
     ]
-    features = entry.experiment.features
-    on_gpu = gpu.is_present() and features.is_spectral and not features.subtract_mean
-    batches = (gpu.DeviceBatches if on_gpu else Batches)(
+    batches = (gpu.DeviceBatches if gpu.is_present() else Batches)(
         entry.dataset, entry.experiment, jobs[0].seed
     )
     parameters = sum(trainer.model.count_params() for trainer in trainers)
