@@ -1,6 +1,5 @@
 """Where caches live, and how files appear whole or not at all."""
 
-import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -9,10 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from tcresnet.errors import JobError
-
 PARTIAL_PREFIX = ".partial-"
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def cache_folder(name: str) -> Path:
@@ -34,12 +30,8 @@ def atomic_path(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         partial.replace(path)
     except OSError as error:
-        if error.errno not in _NO_ROOM:
-            raise
-        raise JobError(
-            f"Cannot write {path}: {os.strerror(error.errno)}. Free some space and run the command "
-            "again; finished work is kept."
-        ) from error
+        error.filename = error.filename or str(path)  # a failed write names no file
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

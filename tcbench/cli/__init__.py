@@ -1,5 +1,6 @@
 """The command line. Each command is a thin layer over a function of the Python API."""
 
+import errno
 import importlib
 import io
 import logging
@@ -16,6 +17,7 @@ COMMANDS = (
     "predict", "detect", "robustness", "report", "data",
 )  # fmt: skip
 FAILED_JOB, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Commands(click.Group):
@@ -36,6 +38,8 @@ class _Commands(click.Group):
             raise  # click ends quietly when the reader of a pipe has gone
         except (InputError, JobError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
+            if isinstance(error, OSError) and error.errno in _NO_ROOM:
+                click.echo("Free some space and run it again. Finished work is kept.", err=True)
             ctx.exit(BAD_INPUT if isinstance(error, InputError) else FAILED_JOB)
         except KeyboardInterrupt:
             click.echo("Interrupted. Finished work is kept.", err=True)

@@ -1,14 +1,15 @@
 """Sends a sweep's turns to a Dask cluster whose workers share its folders."""
 
 import logging
-import os
+import multiprocessing
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from tcresnet.errors import InputError, JobError
-from tcresnet.training.workers import WORKER_ENVIRONMENT
+from tcresnet.training.workers import LocalWorkers
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -34,7 +35,11 @@ class ClusterWorkers:
                 f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` "
                 "printed, such as tcp://HOST:8786."
             ) from error
-        self.lost: tuple[type[BaseException], ...] = (distributed.KilledWorker, CancelledError)
+        self.lost: tuple[type[BaseException], ...] = (
+            distributed.KilledWorker,
+            CancelledError,
+            *LocalWorkers.lost,
+        )
         self._executor = self._client.get_executor(pure=False)
         if not self._client.nthreads():
             log.info("Waiting for a worker to join %s.", address)
@@ -71,5 +76,14 @@ def _missing(paths: Sequence[str]) -> list[str]:
 
 
 def _as_local_worker(function: Callable[..., T], *arguments: Any) -> T:
-    os.environ.update(WORKER_ENVIRONMENT)  # TensorFlow reads these when the first turn loads it
-    return function(*arguments)
+    """Run in a process like a local worker's, so that the results are the same.
+
+    Keras draws its seeds from Python's global generator, which Dask's own threads also draw from.
+    """
+    return _local_worker().submit(function, *arguments).result()
+
+
+@cache
+def _local_worker() -> LocalWorkers:
+    multiprocessing.current_process().daemon = False  # a nanny's worker may not have children
+    return LocalWorkers(1)

@@ -147,10 +147,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(corpus, undisturbe
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     common = [*loopback, "--scheduler-file", file]
-    worker = ["-m", "distributed.cli.dask_worker", *common, "--nthreads", 1, "--no-nanny"]
+    worker = ["-m", "distributed.cli.dask_worker", *common, "--nthreads", 1]
     with (
         process("-m", "distributed.cli.dask_scheduler", *common, "--port", 0, **quiet),
-        process(*worker, **quiet) as doomed,
+        process(*worker, "--no-nanny", **quiet) as doomed,
         process(*worker, **quiet),
     ):
         address = json.loads(wait_for(lambda: file.exists() and file.read_text()))["address"]

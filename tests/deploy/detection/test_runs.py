@@ -93,7 +93,7 @@ def test_the_threshold_ignores_test_speech_and_evaluate_counts_what_detect_finds
 def test_a_runs_own_negatives_serve_until_they_change(trained, speech, clips):
     run = trained_with(trained, speech)
     target = Target.of(run, None, None)
-    assert (target.rate, target.negatives.names[0]) == (5, "validation/0.wav")
+    assert (target.rate, target.negatives.names[0]) == (7, "validation/0.wav")
     write_speech(speech, clips, "train", 20)
     assert Target.of(run, None, None) is None
     shutil.rmtree(speech)

@@ -147,7 +147,7 @@ def test_command_writes_elsewhere_and_prints_json(cli, field, tmp_path):
 
 
 def test_timings_that_are_not_shown_are_named(cli, field):
-    assert "no run's whole-clip export: joined by its hash" in cli("report", field).stderr
+    assert "files from elsewhere: joined by its hash" in cli("report", field).stderr
 
 
 def test_command_prints_the_answer_without_tensorflow(field):

@@ -10,6 +10,7 @@ from tcresnet.errors import InputError
 from tcresnet.features.settings import feature_preset
 from tcresnet.models.registry import (
     BENCHMARK_MODELS,
+    CAUSAL_MODELS,
     MODELS,
     STUDY_MODELS,
     build_model,
@@ -40,7 +41,7 @@ def test_looking_up_a_model_imports_neither_tensorflow_nor_the_users_code():
 
 
 def test_no_two_models_share_a_name():
-    assert len(MODELS) == len(BENCHMARK_MODELS) + len(STUDY_MODELS) == 61
+    assert len(MODELS) == len(BENCHMARK_MODELS) + len(CAUSAL_MODELS) + len(STUDY_MODELS) == 65
 
 
 def test_a_mistyped_name_gets_the_nearest_one():
