@@ -1,4 +1,4 @@
-"""Time and memory as the corpus grows, and from seed to seed. Needs Linux and 4 GB of disk."""
+"""Time and memory as the corpus grows, and from seed to seed. Needs Linux and 5 GB of disk."""
 
 import shutil
 import subprocess

@@ -3,7 +3,9 @@
 python -m benchmarks.peers.stock_tools JOB PATH...
 """
 
+import io
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import keras
@@ -48,7 +50,8 @@ def detect(model: Path, recording: Path) -> np.ndarray:
 def export(model: Path, out: Path) -> None:
     """Conversion alone; tcbench also checks the file, scores it and chooses its threshold."""
     converter = tf.lite.TFLiteConverter.from_keras_model(keras.saving.load_model(model))
-    out.write_bytes(converter.convert())
+    with redirect_stdout(io.StringIO()):  # Keras lists every captured variable
+        out.write_bytes(converter.convert())
 
 
 if __name__ == "__main__":
