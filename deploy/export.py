@@ -12,13 +12,13 @@ from deploy.convert import convert
 from deploy.detection.tuning import Target, tune
 from deploy.metadata import Metadata, StreamingLayout
 from deploy.own_corpus import own_dataset
-from deploy.records import ExportRecord, Variant, exports_folder, sha256
+from deploy.records import ExportRecord, Variant, exports_folder
 from deploy.runtime import ExportedModel
 from tcresnet.backend import keras
 from tcresnet.data.clips import Clips
 from tcresnet.errors import InputError
 from tcresnet.features.settings import FeatureSettings
-from tcresnet.files import write_atomically
+from tcresnet.files import sha256, write_atomically
 from tcresnet.training.runs import MODEL, Run
 from tcresnet.units import Floats
 

@@ -1,12 +1,11 @@
 """What is known about each export of a run: `<seed folder>/exports/<variant>.json`."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import Literal
 
 from deploy.metadata import DetectionSettings, InputKind, Precision
-from tcresnet.files import cache_folder
+from tcresnet.files import cache_folder, sha256
 from tcresnet.settings import Settings
 from tcresnet.training.runs import MODEL, Run
 from tcresnet.units import Percent
@@ -50,11 +49,6 @@ class ExportRecord(Settings):
     accuracy: Percent | None = None  # of the file itself
     keras_accuracy: Percent | None = None
     agreement: Percent | None = None  # clips to which the file and Keras give the same label
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def exports_folder(run: Run) -> Path:

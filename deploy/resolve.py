@@ -7,10 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import tcresnet
-from deploy.records import Variant, exports_folder, find_exports, sha256
+from deploy.records import Variant, exports_folder, find_exports
 from deploy.trust import Trust, require_network, trusted_module
 from tcresnet.errors import InputError
-from tcresnet.files import cache_folder, write_atomically
+from tcresnet.files import cache_folder, sha256, write_atomically
 from tcresnet.models.registry import MODELS, model_spec
 from tcresnet.training.runs import MODEL, RECORD, Run, folder_name, open_run
 

@@ -1,6 +1,5 @@
 """Resolves what the user asked to train into experiments with nothing left open."""
 
-import hashlib
 import math
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from tcbench.presets import load_features, load_preset
 from tcresnet.data.clips import Dataset
 from tcresnet.errors import InputError
 from tcresnet.features.settings import FeatureSettings
+from tcresnet.files import sha256
 from tcresnet.models.registry import model_spec
 from tcresnet.robustness.conditions import Condition
 from tcresnet.robustness.training_audio import under_condition
@@ -71,6 +71,6 @@ def _fitted_to_corpus(recipe: Recipe, dataset: Dataset) -> Recipe:
 
 def _digest(path: Path) -> str:
     try:
-        return hashlib.sha256(path.read_bytes()).hexdigest()
+        return sha256(path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

@@ -1,5 +1,6 @@
-"""Where caches live, and how files appear whole or not at all."""
+"""Where caches live, how files are identified, and how they appear whole or not at all."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -17,6 +18,11 @@ def cache_folder(name: str) -> Path:
     folder = Path(root).absolute() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

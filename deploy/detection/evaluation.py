@@ -11,12 +11,13 @@ from deploy.detection.detector import stored_settings
 from deploy.detection.trial import Counts, Trial
 from deploy.detection.word_stream import WordStream
 from deploy.metadata import DetectionSettings
-from deploy.records import ExportRecord, sha256
+from deploy.records import ExportRecord
 from deploy.runtime import ExportedModel
 from tcresnet.data.clips import CorpusInfo
 from tcresnet.data.recordings import FingerprintedRecordings
 from tcresnet.errors import InputError
 from tcresnet.evaluation.intervals import Interval, clip_interval
+from tcresnet.files import sha256
 from tcresnet.settings import Settings
 from tcresnet.units import Percent
 

@@ -12,11 +12,12 @@ import soxr
 import deploy.convert
 import deploy.export
 import tcbench
-from deploy.records import find_exports, sha256
+from deploy.records import find_exports
 from deploy.resolve import resolve_tflite
 from deploy.runtime import ExportedModel
 from tcresnet.data.load import load_dataset
 from tcresnet.features.extract import extract
+from tcresnet.files import sha256
 from tcresnet.training.runs import RECORD, open_run
 from tests.deploy.causal import causal_tc_resnet
 
