@@ -9,7 +9,13 @@ from tcbench.cli.output import Columns, json_option, show
 
 def _r_squared(score: Any) -> str | None:
     fits = (score.baseline_fit, score.fit)
-    return " -> ".join(f"{fit.r_squared:.2f}" for fit in fits) if all(fits) else None
+    if not all(fits):
+        return None
+    is_alike = all(fit.fitted_models == score.models for fit in fits)
+    return " -> ".join(
+        f"{fit.r_squared:.2f}" + ("" if is_alike else f" ({fit.fitted_models} models)")
+        for fit in fits
+    )
 
 
 def _duration(seconds: float) -> str:

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import SerializerFunctionWrapHandler, model_serializer
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from tcresnet.evaluation.intervals import Interval
 from tcresnet.robustness.study import is_seen
@@ -25,6 +25,7 @@ _Values: TypeAlias = NDArray[np.float64]
 
 MIN_MODELS_FOR_A_LINE = 3
 MIN_MODELS_FOR_INTERVALS = 5
+_TAIL = 0.025
 _RESAMPLES = 10_000
 _MOST_DRAWS = 2_000_000  # with thousands of models, fewer resamples
 _ROUNDING = 1e-12
@@ -39,6 +40,7 @@ class Fit(Settings):
     r_squared: float
     probit_slope: float
     probit_r_squared: float
+    fitted_models: int
 
 
 class Score(Settings):
@@ -59,7 +61,7 @@ class Score(Settings):
     effective_robustness: float | None  # the mean of y' above the baseline's line at x'
     effective_robustness_interval: Interval | None
     fit: Fit | None
-    baseline_fit: Fit | None
+    baseline_fit: Fit | None  # through all its models, also those that the condition lacks
 
     def written(self, measure: str, digits: int) -> str:
         """A measure and its interval, for a table."""
@@ -74,32 +76,25 @@ class Score(Settings):
         return {**write(self), "robustness": self.robustness}
 
 
-def pairs_of(table: Accuracies, condition: str, clean: str, test_set: str) -> Pairs:
-    return {
-        model: (table[model, condition, clean], shifted)
-        for (model, *where), shifted in table.items()
-        if where == [condition, test_set] and (model, condition, clean) in table
-    }
+def pair_up(table: Accuracies, clean: str) -> Mapping[tuple[str, str], Pairs]:
+    """By condition and test set, the models that have a clean accuracy too."""
+    pairs: dict[tuple[str, str], dict[str, tuple[float, float]]] = {}
+    for (model, condition, test_set), shifted in table.items():
+        if test_set != clean and (x := table.get((model, condition, clean))) is not None:
+            pairs.setdefault((condition, test_set), {})[model] = x, shifted
+    return pairs
 
 
 def score_table(table: Accuracies, baseline: str, clean: str) -> list[Score]:
     """Each other condition on each other test set, where a model has all four accuracies."""
-    parts: dict[tuple[str, str], dict[str, float]] = {}
-    for (model, condition, test_set), accuracy in table.items():
-        parts.setdefault((condition, test_set), {})[model] = accuracy
-
-    def pairs(condition: str, test_set: str) -> Pairs:
-        x, y = parts.get((condition, clean), {}), parts.get((condition, test_set), {})
-        return {model: (x[model], y[model]) for model in x if model in y}
-
-    models = sorted({model for model, _, _ in table})
+    pairs, models = pair_up(table, clean), sorted({model for model, _, _ in table})
     scores = []
-    for condition, test_set in parts:
-        before, after = pairs(baseline, test_set), pairs(condition, test_set)
-        if condition != baseline and test_set != clean and before.keys() & after.keys():
+    for (condition, test_set), after in pairs.items():
+        before = pairs.get((baseline, test_set), {})
+        if condition != baseline and before.keys() & after.keys():
             scores.append(_score(condition, test_set, before, after, models))
-    order = list(dict.fromkeys(condition for condition, _ in parts))
-    return sorted(scores, key=lambda score: order.index(score.condition))
+    order = {name: place for place, name in enumerate(dict.fromkeys(name for _, name, _ in table))}
+    return sorted(scores, key=lambda score: (order[score.condition], score.seen_noise))
 
 
 def fit_line(pairs: Pairs) -> Fit | None:
@@ -117,17 +112,16 @@ def fit_line(pairs: Pairs) -> Fit | None:
         r_squared=np.corrcoef(points)[0, 1] ** 2,
         probit_slope=probit_slope,
         probit_r_squared=np.corrcoef(probits)[0, 1] ** 2,
+        fitted_models=len(pairs),
     )
 
 
 def _score(
     condition: str, test_set: str, before: Pairs, after: Pairs, models: Sequence[str]
 ) -> Score:
-    names = sorted(before)
-    paired = [name for name in names if name in after]
-    # Row 0 counts each of the baseline's models once; every other row is a resample.
-    counts = _resampled_counts(len(names))
-    weights = counts[:, [name in after for name in names]]
+    paired, others = sorted(before.keys() & after.keys()), sorted(before.keys() - after.keys())
+    counts, names = _resampled_counts(len(paired), len(others)), paired + others
+    weights = counts[:, : len(paired)]
     x, y = np.array([before[name] for name in paired]).T
     new_x, new_y = np.array([after[name] for name in paired]).T
     gap, new_gap = np.abs(x - y), np.abs(new_x - new_y)  # sqrt(2) cancels
@@ -143,10 +137,10 @@ def _score(
             "effective_robustness": above_line + (0 if baseline_fit else np.nan),
         }
     values: dict[str, Any] = {}
-    for name, (estimate, *resampled) in measures.items():
-        values[name] = estimate if np.isfinite(estimate) else None
-        has_interval = np.isfinite(estimate) and len(paired) >= MIN_MODELS_FOR_INTERVALS
-        values[f"{name}_interval"] = _interval(np.array(resampled)) if has_interval else None
+    for name, rows in measures.items():
+        is_defined = np.isfinite(rows[0])
+        values[name] = rows[0] if is_defined else None
+        values[f"{name}_interval"] = _interval(rows[1:], len(paired)) if is_defined else None
     return Score(
         condition=condition,
         test_set=test_set,
@@ -160,10 +154,15 @@ def _score(
     )
 
 
-def _resampled_counts(models: int) -> _Values:
-    resamples = min(_RESAMPLES, max(200, _MOST_DRAWS // models))
-    counts = np.random.default_rng(0).multinomial(models, np.full(models, 1 / models), resamples)
-    return np.vstack([np.ones(models), counts])
+def _resampled_counts(paired: int, others: int) -> _Values:
+    """Row 0 counts each of the baseline's models once; every other row is a resample.
+
+    The others only shape the baseline's line, so they are drawn apart from the paired ones.
+    """
+    most = min(_RESAMPLES, max(200, _MOST_DRAWS // (paired + others)))
+    resamples, random = most if paired >= MIN_MODELS_FOR_INTERVALS else 0, np.random.default_rng(0)
+    counts = [random.multinomial(n, np.full(n, 1 / n), resamples) for n in (paired, others) if n]
+    return np.vstack([np.ones(paired + others), np.hstack(counts)])
 
 
 def _mean(weights: _Values, values: _Values) -> _Values:
@@ -179,6 +178,13 @@ def _lines(weights: _Values, x: _Values, y: _Values) -> tuple[_Values, _Values]:
     return slope, mean_y - slope * mean_x
 
 
-def _interval(resampled: _Values) -> Interval:
-    low, high = np.quantile(resampled[np.isfinite(resampled)], [0.025, 0.975])
-    return Interval(float(low), float(high))
+def _interval(resampled: _Values, models: int) -> Interval | None:
+    """The expanded percentile interval. None with no resamples, or if it has no upper end.
+
+    Plain percentiles are too narrow for few models, as a normal interval is beside Student's.
+    """
+    if not len(defined := resampled[~np.isnan(resampled)]):
+        return None
+    tail = ndtr(np.sqrt(models / (models - 1)) * stdtrit(models - 1, _TAIL))
+    low, high = np.quantile(defined, [tail, 1 - tail], method="nearest")
+    return Interval(float(low), float(high)) if np.isfinite(high) else None

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,7 @@ _NAMES = {"model": ("model",), "condition": ("condition",), "test_set": ("testse
 _ACCURACY = {"accuracy": ("accuracy", "accuracypercent", "acc")}
 _NUMBER = re.compile(r"\+?((?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,2})?) ?(%)?")
 _BLANKS = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "none", "null"}
+_SUMMARY = re.compile(r"mean|average|avg|median|total|overall|sd|std ?(dev)?|standard deviation")
 
 
 class _Cell(NamedTuple):
@@ -40,6 +41,9 @@ def read_accuracies(path: Path) -> Accuracies:
             continue
         if empty := [column for column in _NAMES if not row[column]]:
             raise InputError(f"{where}: the {empty[0]} is empty. Fill it in or remove the row.")
+        for column in ("model", "seed"):
+            if _SUMMARY.fullmatch(loose_name(row.get(column, ""))):
+                raise InputError(f"{where}: {row[column]!r} would count as a {column}. Remove it.")
         key = tuple(
             spellings.setdefault((column, loose_name(row[column])), " ".join(row[column].split()))
             for column in _NAMES
@@ -47,11 +51,12 @@ def read_accuracies(path: Path) -> Accuracies:
         earlier = cells[key].setdefault(row.get("seed", ""), cell)
         if earlier.value != cell.value:
             raise InputError(
-                f"{where}: line {earlier.line} already gives {' / '.join(key)}. Keep one, or add "
-                "a seed column to have them averaged."
+                f"{where}: line {earlier.line} already gives {' / '.join(key)}. Keep one, add "
+                "a seed column to have them averaged, or put what sets them apart in their names."
             )
     if not cells:
         raise InputError(f"{path} has a header and no accuracies.")
+    _refuse_unequal_seeds(cells, path)
     unit = _unit([cell for seeds in cells.values() for cell in seeds.values()], path)
     return {
         (model, condition, test_set): float(
@@ -80,6 +85,19 @@ def _cell(text: str, line: int, where: str) -> _Cell | None:
     if not match or (value := Decimal(match[1].replace(",", "."))) > 100:
         raise InputError(f"{where}: {text!r:.80} is no accuracy. Write it as 0.973, 97.3 or 97.3%.")
     return _Cell(line, value, bool(match[2]))
+
+
+def _refuse_unequal_seeds(cells: Mapping[tuple[str, ...], Mapping[str, _Cell]], path: Path) -> None:
+    """A gap between the means of different seeds would hold their difference too."""
+    first_sets: dict[tuple[str, str], str] = {}
+    for (model, condition, test_set), seeds in cells.items():
+        first = first_sets.setdefault((model, condition), test_set)
+        if odd := seeds.keys() ^ cells[model, condition, first].keys():
+            has, lacks = (test_set, first) if min(odd) in seeds else (first, test_set)
+            raise InputError(
+                f"{path}: seed {min(odd)!r} of {model} / {condition} has an accuracy on {has} but "
+                f"none on {lacks}. Fill it in, or remove that seed's rows."
+            )
 
 
 def _unit(cells: list[_Cell], path: Path) -> int:

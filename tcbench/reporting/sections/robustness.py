@@ -99,11 +99,12 @@ def _score_record(score: Score) -> Record:
 
 def _accuracies(study: StudyResults, test_sets: list[str], data: str) -> Table:
     table = study.table()
+    seeds = {(one.model, study.condition_of(one)): str(one.seeds) for one in study.accuracies}
 
     def row(model: str, condition: str) -> Row:
         figures = {name: table[model, condition, name] for name in [CLEAN, *test_sets]}
         cells = {set_title(name): f"{100 * value:.2f}" for name, value in figures.items()}
-        return {"Model": model, "Condition": condition, **cells}
+        return {"Model": model, "Condition": condition, "Seeds": seeds[model, condition], **cells}
 
     return Table(
         "shifted-accuracy",

@@ -12,7 +12,7 @@ from tcbench.reporting.text import compact
 from tcresnet.models.own import OWN_FAMILY
 from tcresnet.models.registry import MODELS
 from tcresnet.robustness.conditions import CLEAN, CONDITIONS
-from tcresnet.robustness.metrics import Fit, Pairs, fit_line, pairs_of
+from tcresnet.robustness.metrics import Fit, Pairs, fit_line, pair_up
 from tcresnet.robustness.results import Accuracy, StudyResults
 from tcresnet.robustness.study import is_seen
 
@@ -46,7 +46,8 @@ class StudyCharts:
 
     def on_the_line(self, test_set: str) -> list[Chart]:
         """A chart for each condition, all on the same axes."""
-        pairs = {name: pairs_of(self._table, name, CLEAN, test_set) for name in self.conditions}
+        every = pair_up(self._table, CLEAN)
+        pairs = {name: every.get((name, test_set), {}) for name in self.conditions}
         xs, ys = (
             [100 * point[axis] for one in pairs.values() for point in one.values()]
             for axis in (0, 1)

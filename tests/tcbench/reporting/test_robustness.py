@@ -62,6 +62,10 @@ def test_the_charts_hold_the_studys_figures(out):
     assert first == [(0.1, 60, True), (0.1, 80, False)]
 
 
+def test_the_accuracies_say_how_many_seeds_they_are_of(out):
+    assert {row["Seeds"] for row in robustness.build(*read_results(out)).tables[-1].rows} == {"1"}
+
+
 def test_the_page_shows_an_undefined_r_and_keeps_names_as_text(out):
     page = tcbench.report(out).page.read_text()
     assert MARKUP not in page

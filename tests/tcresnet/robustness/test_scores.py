@@ -28,7 +28,7 @@ unseen;cnn;noisy;94,7;\r
 SEEDS = (
     "seed,"
     + WORKED.replace("\ncnn", "\n0,cnn").replace("0.947", "0.9")
-    + "1,cnn,noisy,unseen,0.994"
+    + "1,cnn,noisy,unseen,0.994\n1,cnn,noisy,clean,0.985\n"
 )
 
 
@@ -88,6 +88,10 @@ def test_seen_noise_is_labelled(score):
         (WORKED.replace("0.947", "-0.1"), [], "is no accuracy"),
         (WORKED.replace("0.947", "0,947"), [], "5 cells under 4 headings"),
         (WORKED + "cnn,noisy,unseen,0.9", [], "line 5 already gives cnn / noisy / unseen"),
+        (WORKED + "Average,noisy,unseen,0.9", [], "line 6: 'Average' would count as a model"),
+        (SEEDS + "Std. ,cnn,noisy,unseen,0.01", [], "'Std.' would count as a seed"),
+        (SEEDS.replace("0.994", "n/a"), [], "on clean but none on unseen"),
+        (SEEDS + "2,cnn,noisy,unseen,0.9", [], "seed '2' of cnn / noisy has an accuracy on unseen"),
         (WORKED + ",noisy,unseen,0.9", [], "the model is empty"),
         (WORKED.replace("accuracy", "error"), [], "model,condition,test_set,accuracy"),
         (WORKED.replace("cnn,noisy,clean", "dnn,noisy,clean"), [], "cnn / noisy / clean"),
@@ -109,7 +113,7 @@ def test_the_steadier_measures_agree_with_scipy():
     (score,) = score_table(table_of(x, y, new_x, new_y), "a", "clean")
     line, probit = stats.linregress(x, y), stats.linregress(stats.norm.ppf(x), stats.norm.ppf(y))
     expected = [line.slope, line.intercept, line.rvalue**2, probit.slope, probit.rvalue**2]
-    assert [value for _, value in score.baseline_fit] == pytest.approx(expected)
+    assert [value for _, value in score.baseline_fit] == pytest.approx([*expected, 30])
     assert score.fit.r_squared == pytest.approx(stats.pearsonr(new_x, new_y).statistic ** 2)
 
     def effective(x, y, new_x, new_y):
@@ -121,14 +125,50 @@ def test_the_steadier_measures_agree_with_scipy():
         "gap_ratio": lambda x, y, new_x, new_y: abs(x - y).sum() / abs(new_x - new_y).sum() - 1,
         "effective_robustness": effective,
     }
+    level = 2 * stats.norm.cdf(np.sqrt(30 / 29) * stats.t.ppf(0.975, 29)) - 1
     for name, oracle in oracles.items():
         data = (x, y, new_x, new_y)
         assert getattr(score, name) == pytest.approx(oracle(*data))
         low, high = stats.bootstrap(
-            data, oracle, paired=True, method="percentile", n_resamples=2000, rng=1
-        ).confidence_interval
+            data, oracle, paired=True, method="percentile", n_resamples=2000, rng=1,
+            confidence_level=level,
+        ).confidence_interval  # fmt: skip
         interval = getattr(score, f"{name}_interval")
         assert interval == pytest.approx((low, high), abs=0.1 * (high - low))
+
+
+def test_an_interval_over_six_models_holds_the_truth_nearly_as_often_as_it_says():
+    random, x, held = np.random.default_rng(0), np.full(6, 0.9), 0
+    for _ in range(300):
+        table = table_of(x, x - 0.3, x, random.normal(0.7, 0.03, 6))
+        low, high = score_table(table, "a", "clean")[0].fairness_interval
+        held += low < 0.1 < high
+    assert 0.91 < held / 300 < 0.98  # plain percentiles hold it 86 times in 100
+
+
+def test_a_gap_ratio_with_no_upper_end_has_no_interval():
+    (score,) = score_table(
+        table_of([0.9] * 5, [0.7] * 5, [0.9] * 5, [0.8] + [0.9] * 4), "a", "clean"
+    )
+    assert (score.gap_ratio, score.gap_ratio_interval) == (pytest.approx(9), None)
+
+
+def test_models_that_only_the_baseline_has_shape_only_its_line(score):
+    table = table_of(*np.random.default_rng(0).uniform(0.5, 1, (4, 9)))
+    five = {key: value for key, value in table.items() if key[0] < "m05"}
+    nine = five | {key: value for key, value in table.items() if key[1] == "a"}
+    (alone,), (among,) = (score_table(one, "a", "clean") for one in (five, nine))
+    assert among.fairness_interval == pytest.approx(alone.fairness_interval)
+    assert among.effective_robustness != pytest.approx(alone.effective_robustness)
+    rows = [",".join([*key, str(value)]) for key, value in nine.items()]
+    shown = score("\n".join([WORKED.partition("\n")[0], *rows]), "--baseline", "a").stdout
+    assert f"(9 models) -> {among.fit.r_squared:.2f} (5 models)" in shown
+
+
+def test_seen_noise_comes_last(score):
+    seen_first = WORKED.replace("unseen", "seen") + WORKED.partition("\n")[2]
+    records = json.loads(score(seen_first, "--json").stdout)
+    assert [record["test_set"] for record in records] == ["unseen", "seen"]
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 4).map(lambda n: n / 4)] * 4), min_size=1, max_size=7))
