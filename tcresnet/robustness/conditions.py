@@ -20,6 +20,17 @@ class NoiseFolder(Settings):
     path: str  # absolute, or generated:NAME
     fingerprint: str
 
+    # Known by its audio, as a corpus is, so that runs go on after their noise has moved.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, NoiseFolder) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[str, str]:
+        return self.kind, self.fingerprint
+
 
 class Condition(Settings):
     """What is done to a run's training clips, beside what its recipe does. Clean runs have none."""

@@ -73,3 +73,14 @@ def test_a_run_refuses_noise_that_has_changed(demo, tmp_path):
     soundfile.write(tmp_path / "hum.wav", 0.2 * np.sin(np.arange(32000)), 16000)
     with pytest.raises(InputError, match="no longer holds this run's training noise"):
         Batches(demo, experiment, 0)
+
+
+def test_noise_that_has_only_moved_is_the_same_experiment(demo, tmp_path):
+    experiments = []
+    for name, level in {"old": 0.3, "moved": 0.3, "other": 0.4}.items():
+        (tmp_path / name).mkdir()
+        soundfile.write(tmp_path / name / "hum.wav", level * np.sin(np.arange(32000)), 16000)
+        experiments.append(experiment_of(demo, "env", {"env": tmp_path / name}))
+    old, moved, other = experiments
+    assert old == moved != other
+    assert len(set(experiments)) == 2
