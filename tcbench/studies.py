@@ -1,5 +1,6 @@
 """Resolves a study's file into ordinary training entries and the sets that test them."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -12,10 +13,11 @@ from tcbench.presets import load_features, load_preset
 from tcresnet.data.clips import Dataset, DataSource, Recordings
 from tcresnet.data.load import load_dataset
 from tcresnet.data.task import Task
+from tcresnet.data.wording import some
 from tcresnet.errors import InputError
 from tcresnet.features.settings import FeatureSettings
 from tcresnet.models.registry import STUDY_MODELS, model_spec
-from tcresnet.robustness.conditions import ConditionName
+from tcresnet.robustness.conditions import CLEAN, ConditionName
 from tcresnet.robustness.generated_noise import GENERATED
 from tcresnet.robustness.noise import load_noise
 from tcresnet.robustness.shifts import ShiftedSet, make_test_sets
@@ -23,6 +25,8 @@ from tcresnet.robustness.study import MAX_RUNS, Study
 from tcresnet.robustness.training_audio import make_condition
 from tcresnet.training.jobs import Entry
 from tcresnet.training.recipe import Recipe
+
+log = logging.getLogger(__name__)
 
 
 class Cell(NamedTuple):
@@ -59,6 +63,11 @@ def plan_study(name: str | Path, data: str | Path | None) -> Plan:
     def locate(path: str) -> str:
         if path.startswith(GENERATED):
             return path
+        if any(character < " " for character in path):
+            raise InputError(
+                f"The study needs {path!r}: in double quotes, TOML reads a backslash and a letter "
+                "as one character. Write paths with forward slashes."
+            )
         if not (found := root / Path(path.replace("\\", "/")).expanduser()).exists():
             raise InputError(
                 f"The study needs {found}, which does not exist. "
@@ -70,6 +79,9 @@ def plan_study(name: str | Path, data: str | Path | None) -> Plan:
     grid = list(dict.fromkeys(_grid(study)))
     if len(grid) * study.seeds > MAX_RUNS:
         raise InputError(f"{name} has {len(grid) * study.seeds:,} runs. The limit is {MAX_RUNS:,}.")
+    based = {model for model, *rest in grid if rest == [CLEAN, grid[0][2]]}
+    if unscored := sorted({model for model, _, _ in grid} - based):
+        log.warning("No F or R for %s: add clean training on %s.", some(unscored), grid[0][2])
     folders = {
         kind: locate(path) for kind in ("env", "imp") if (path := getattr(study.noise, kind))
     }
@@ -84,7 +96,7 @@ def plan_study(name: str | Path, data: str | Path | None) -> Plan:
     }
     corpus = Path(locate(study.corpus)) if study.corpus else None
     condition_of = cache(lambda name: make_condition(name, folders, study.noise.snr))
-    features = _features([features for *_, features in grid], root)
+    features = _features([features for *_, features in grid], root, beside)
     dataset = load_dataset(DataSource(path=corpus, task=task))
 
     cells = []
@@ -109,7 +121,7 @@ def plan_study(name: str | Path, data: str | Path | None) -> Plan:
 def _grid(study: Study) -> Iterator[tuple[str, ConditionName, str]]:
     for grid in study.grid:
         named = (STUDY_MODELS if name == "study" else [name] for name in grid.models)
-        models = [model_spec(model).name for some in named for model in some]
+        models = [model_spec(model).name for group in named for model in group]
         for features, condition, model in product(grid.features, grid.conditions, models):
             yield model, condition, features
 
@@ -129,12 +141,14 @@ def _name_or_file(name: str, beside: Path) -> str | Path:
     return beside / name if name.lower().endswith(".toml") else name
 
 
-def _features(names: list[str], root: Path) -> dict[str, tuple[str, FeatureSettings]]:
+def _features(names: list[str], root: Path, beside: Path) -> dict[str, tuple[str, FeatureSettings]]:
     """Each one's label and settings. A pretrained network is labelled by what it really is."""
     resolved = {}
     for name in dict.fromkeys(names):
-        is_local = (root / name.partition("@")[0]).exists() and ("@" in name or ".toml" in name)
-        settings = load_features(root.absolute() / name if is_local else name)
+        is_local = "@" in name and (root / name.partition("@")[0]).exists()
+        settings = load_features(
+            root.absolute() / name if is_local else _name_or_file(name, beside)
+        )
         label = Path(name).stem
         if network := settings.network:
             label = f"{Path(network.source).name} layer {network.layer}"

@@ -69,8 +69,10 @@ def run_study(
     log.info("%s on %s.", counted(len(plan.cells) * len(plan.seeds), "run"), corpus.name)
     with output_folder.locked(out):
         output_folder.check_no_mixing([cell.entry for cell in plan.cells], out)
+        _check_networks(plan, out)
         # Features by features, so that the baseline is in before a pretrained network has run.
         for features in dict.fromkeys(cell.features for cell in plan.cells):
+            _write_results(plan, out)  # an interruption leaves all that is tested, and no more
             cells = [cell for cell in plan.cells if cell.features == features]
             for cell in cells:
                 prepare(cell.entry)
@@ -103,6 +105,8 @@ def estimate_study(
 ) -> list[PlannedRuns]:
     """Check a study and list its grid, with time and disk. It writes nothing to `out`."""
     start_workers, plan = worker_starter(workers, scheduler), plan_study(study, data)
+    if out and Path(out).is_dir():
+        output_folder.check_no_mixing([cell.entry for cell in plan.cells], Path(out))
     kinds = {(cell.model, cell.features): (cell.entry.experiment,) for cell in plan.cells}
     log.info("Timing a few steps of %s.", counted(len(kinds), "model"))
     timings, estimator, rows = dict(_on_workers(time_step, kinds, start_workers)), Estimator(), []
@@ -135,6 +139,15 @@ def _names(cell: Cell) -> dict[str, Any]:
 
 def _runs(plan: Plan, cell: Cell, out: Path) -> list[Run]:
     return [run for run in find_runs(cell.entry.folder(out)) if run.record.seed in plan.seeds]
+
+
+def _check_networks(plan: Plan, out: Path) -> None:
+    """A pretrained network that cannot be loaded stops the study now, not days later."""
+    needed = (cell.entry.experiment.features for cell in plan.cells if not _runs(plan, cell, out))
+    for network in dict.fromkeys(features.network for features in needed if features.network):
+        from tcresnet.features.pretrained import load_network
+
+        load_network(network)
 
 
 def _test(plan: Plan, cells: list[Cell], out: Path, start_workers: _Starter) -> None:
@@ -171,8 +184,9 @@ def _on_workers(
 def _write_results(plan: Plan, out: Path) -> StudyResults:
     rows = []
     for cell in plan.cells:
-        runs = _runs(plan, cell, out)
-        for one in plan.sets_for(cell) if runs else ():
+        sets = plan.sets_for(cell)
+        runs = [run for run in _runs(plan, cell, out) if not untested(run, [s.clips for s in sets])]
+        for one in sets if runs else ():
             rows.append(
                 Accuracy(
                     **_names(cell),

@@ -13,6 +13,7 @@ import numpy as np
 
 from tcresnet.errors import InputError
 from tcresnet.features.settings import FeatureSettings, Network
+from tcresnet.files import sha256
 from tcresnet.units import SAMPLE_RATE, Floats
 
 try:
@@ -65,7 +66,7 @@ def describe_network(name: str) -> FeatureSettings:
 
 def hidden_states(waveforms: Floats, network: Network) -> Floats:
     """Turn (..., samples) into (..., frames, width), normalised as the checkpoint asks."""
-    normalise, model = _load(network)
+    normalise, model = _kept_network(network)
     rows = waveforms.reshape(-1, waveforms.shape[-1])
     inputs = normalise(list(rows), sampling_rate=SAMPLE_RATE, return_tensors="pt").input_values
     with torch.inference_mode():
@@ -73,8 +74,8 @@ def hidden_states(waveforms: Floats, network: Network) -> Floats:
     return np.asarray(states).reshape(*waveforms.shape[:-1], *states.shape[1:])
 
 
-@lru_cache(1)
-def _load(network: Network) -> tuple[Any, Any]:
+def load_network(network: Network) -> tuple[Any, Any]:
+    """What normalises its audio, and the model up to its layer."""
     source, is_folder = network.source, Path(network.source).is_absolute()
     if is_folder and _digest(Path(source)) != network.revision:
         raise InputError(f"The network in {source} is gone or has changed. Put it back.")
@@ -100,6 +101,9 @@ def _load(network: Network) -> tuple[Any, Any]:
     return normalise, model.eval()
 
 
+_kept_network = lru_cache(1)(load_network)
+
+
 @contextmanager
 def _loading(source: str) -> Iterator[None]:
     transformers.logging.set_verbosity_error()
@@ -107,9 +111,12 @@ def _loading(source: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, safetensors.SafetensorError) as error:
+        # The library's advice for a pickled checkpoint names an argument that users cannot set.
+        cause = str(error).partition("\n")[0].partition(" Please do not set")[0]
         raise InputError(
-            f"Cannot load {source}: {str(error).splitlines()[0]} Give a model on the Hugging Face "
-            "Hub, or a folder with config.json, preprocessor_config.json and model.safetensors."
+            f"Cannot load {source}: {cause} Give a model on the Hugging Face Hub, or a folder, "
+            "with config.json, preprocessor_config.json and model.safetensors. If it has only "
+            "pytorch_model.bin, convert it once with `save_pretrained`: see docs/robustness.md."
         ) from error
 
 
@@ -121,6 +128,5 @@ def _commit(name: str) -> str:
 def _digest(folder: Path) -> str:
     digest = hashlib.sha256()
     for path in sorted([*folder.glob("*.json"), *folder.glob("*.safetensors")]):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+        digest.update(bytes.fromhex(sha256(path)))
     return digest.hexdigest()[:16]

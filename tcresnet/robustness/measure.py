@@ -45,8 +45,12 @@ def measure_run(run: Run, sets: Sequence[Clips]) -> None:
     best_class = tf.function(lambda x: tf.argmax(model(x, training=False), axis=1), [inputs])
     accuracies = dict(_stored(run).accuracies)
     for clips in sets:
-        features = held_out_features(clips, experiment)
-        blocks = (features[first : first + _BLOCK] for first in range(0, len(clips), _BLOCK))
+        rows = [slice(first, first + _BLOCK) for first in range(0, len(clips), _BLOCK)]
+        if experiment.features.network:  # stored for the whole set, and mapped from disk
+            stored = held_out_features(clips, experiment)
+            blocks = (stored[some] for some in rows)
+        else:  # those of all Common Voice would take more than a worker's memory
+            blocks = (held_out_features(clips.take(some), experiment) for some in rows)
         answers = np.concatenate([best_class(block) for block in blocks])
         accuracies[_key(run, clips)] = 100 * float(np.mean(answers == clips.targets))
     _Tested(accuracies=accuracies).write_json(run.folder / SHIFTS)

@@ -10,19 +10,29 @@ from tcresnet.robustness.corpora import Layout
 from tcresnet.settings import Settings
 
 MAX_RUNS = 100_000
+_NEGATIONS = {"never", "non", "not", "un"}
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _without_false(sets: Any) -> Any:
+    """`name = false` drops a test set that came from `base`."""
+    if not isinstance(sets, dict):
+        return sets
+    return {name: shift for name, shift in sets.items() if shift is not False}
 
 
 _one_or_more = BeforeValidator(_listed)
+_Path = Annotated[str, Field(min_length=1)]
 _Snr = Annotated[Decibels, Field(ge=-40, le=60)]
 
 
 def is_seen(test_set: str) -> bool:
     """Whether a test set's name says that the models trained on its noise."""
-    return bool(re.search(r"(?<![a-z])(?<!not.)(?<!un.)seen(?![a-z])", test_set.lower()))
+    words = re.findall("[a-z]+", test_set.lower())
+    return "seen" in words and not _NEGATIONS.intersection(words[: words.index("seen")])
 
 
 class Grid(Settings):
@@ -50,7 +60,7 @@ class Noise(Settings):
 class Shift(Settings):
     """A test set: the test split with a segment from each folder of noise, or another corpus."""
 
-    noise: Annotated[tuple[str, ...], _one_or_more] = Field((), max_length=10)
+    noise: Annotated[tuple[_Path, ...], _one_or_more] = Field((), max_length=10)
     snr: _Snr = 5
     snr_sweep: tuple[_Snr, ...] = Field((), max_length=50)
     corpus: str | None = None
@@ -66,14 +76,16 @@ class Shift(Settings):
 
 
 class Study(Settings):
-    corpus: str | None = None  # None is the synthetic demo corpus
+    corpus: _Path | None = None  # None is the synthetic demo corpus
     task: str | dict[str, Any] = Field(default_factory=dict)
     recipe: str = "study"
     epochs: int | None = Field(None, ge=1, le=100_000)  # instead of the recipe's length
     seeds: int = Field(1, ge=1, le=1000)
     noise: Noise = Noise()
-    test_sets: dict[str, Shift] = Field(min_length=1, max_length=100)
-    grid: tuple[Grid, ...] = Field(min_length=1, max_length=100)
+    test_sets: Annotated[dict[str, Shift], BeforeValidator(_without_false)] = Field(
+        min_length=1, max_length=100
+    )
+    grid: Annotated[tuple[Grid, ...], _one_or_more] = Field(min_length=1, max_length=100)
 
     @model_validator(mode="after")
     def _check_baseline(self) -> Self:

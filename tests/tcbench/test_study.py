@@ -74,6 +74,22 @@ def test_run_again_it_only_does_what_is_missing(finished, tmp_path, monkeypatch)
     (copy / "study.toml").write_text(STUDY.replace("epochs = 8", "epochs = 8\nnoise.snr = [0, 9]"))
     with pytest.raises(tcbench.InputError, match=r"condition\.snr was"):
         tcbench.run_study(copy / "study.toml", copy / "out")
+    with pytest.raises(tcbench.InputError, match=r"condition\.snr was"):
+        tcbench.estimate_study(copy / "study.toml", copy / "out")
+
+
+def test_an_interrupted_study_leaves_what_is_tested_and_nothing_stale(
+    finished, tmp_path, monkeypatch
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    copy, gone = shutil.copytree(finished, tmp_path / "copy"), f"{CLEAN_RUN}_waveform"
+    shutil.rmtree(copy / "out" / gone)
+    monkeypatch.setattr("tcbench.api.study.worker_starter", lambda *_: interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        tcbench.run_study(copy / "study.toml", copy / "out")
+    assert accuracies(copy) == {key: a for key, a in accuracies(finished).items() if key[0] != gone}
 
 
 def test_train_with_a_condition_gives_the_studys_run(finished, tmp_path, cli):
@@ -136,9 +152,33 @@ def test_the_name_study_means_the_forty(tmp_path):
     assert len(plan_study(tmp_path / "all.toml", None).cells) == 200
 
 
+def test_a_study_drops_a_set_of_its_base_and_takes_a_single_grid(tmp_path):
+    (tmp_path / "s.toml").write_text(
+        'base = "paper"\ntest_sets.ti = false\n[grid]\nmodels = "dnn-x1"'
+    )
+    study = load_preset(Study, "studies", tmp_path / "s.toml")
+    assert list(study.test_sets) == ["seen", "unseen", "musan", "common-voice"]
+    assert [grid.models for grid in study.grid] == [("dnn-x1",)]
+
+
+def test_features_lie_beside_the_study_and_a_model_with_no_baseline_is_named(tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(
+        "tcbench.studies.log.warning", lambda text, *parts: warnings.append(text % parts)
+    )
+    (tmp_path / "few.toml").write_text("coefficients = 7")
+    grids = '[{ models = "dnn-x1" }, { models = ["dnn-x1", "cnn-x1"], features = "few.toml" }]'
+    (tmp_path / "s.toml").write_text(f'base = "demo"\ngrid = {grids}')
+    plan = plan_study(tmp_path / "s.toml", tmp_path / "data")
+    assert plan.cells[-1].entry.experiment.features.channels == 7
+    assert warnings == ["No F or R for cnn-x1: add clean training on log-mel-64."]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
+        ('corpus = ""', "corpus: String should have at least 1 character"),
+        (r'noise.env = "data\noise"', "forward slashes"),
         ('corpus = "words"', "Give the folder that holds words with --data"),
         ("epoch = 3", "Did you mean 'epochs'?"),
         ("noise.snr = [9, 0]", "from low to high"),

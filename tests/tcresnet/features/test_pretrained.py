@@ -104,6 +104,19 @@ def test_weights_that_are_missing_are_not_made_up(tmp_path):
         extract(AUDIO, feature_preset(f"{tmp_path}@4"))
 
 
+def test_pickled_weights_stop_a_study_before_anything_trains(tmp_path, monkeypatch):
+    folder = tmp_path / "facebook" / "tiny"
+    torch.save(save_hubert(folder).state_dict(), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    grid = '[{ models = "dnn-x1", features = ["mfcc-20", "facebook/tiny@1"] }]'
+    (tmp_path / "study.toml").write_text(f'base = "demo"\ngrid = {grid}')
+    monkeypatch.setattr("tcbench.api.study.sweep", lambda *_: pytest.fail("it trained"))
+    with pytest.raises(InputError, match="convert it once"):
+        tcbench.run_study(tmp_path / "study.toml", tmp_path / "out")
+    transformers.AutoModel.from_pretrained(folder).save_pretrained(folder)
+    assert extract(AUDIO, feature_preset(f"{folder}@1")).shape == (2, 49, 16)
+
+
 def test_a_run_on_a_network_evaluates_alike_and_cannot_hide_it_in_a_file(tmp_path):
     save_hubert(tmp_path / "tiny")
     (summary,) = tcbench.train(

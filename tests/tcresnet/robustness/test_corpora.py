@@ -110,3 +110,4 @@ def test_training_clips_in_a_test_corpus_are_an_error(demo, tmp_path):
 def test_which_names_mean_seen_noise():
     assert all(map(is_seen, ["seen", "Seen noise", "noise_seen", "env-seen-5dB"]))
     assert not any(map(is_seen, ["unseen", "un-seen", "not seen", "foreseen", "musan"]))
+    assert not any(map(is_seen, ["never-seen", "non_seen", "not yet seen"]))
