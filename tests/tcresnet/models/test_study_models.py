@@ -4,20 +4,40 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tcresnet.backend import keras
+from tcbench.experiments import make_entry
+from tcbench.presets import load_preset
+from tcresnet.backend import keras, tf
+from tcresnet.data.clips import DataSource
+from tcresnet.data.load import load_dataset
+from tcresnet.features.settings import FEATURE_PRESETS, FeatureSettings, Network
 from tcresnet.models.registry import STUDY_MODELS, build_model, model_spec
+from tcresnet.training.batches import Batch
+from tcresnet.training.recipe import Recipe
+from tcresnet.training.trainer import Trainer
 
-INPUTS = {
-    "waveform": (100, 160),
-    "mel": (98, 64),
-    "mfcc": (98, 20),
-    "hubert-base": (49, 768),
-    "hubert-large": (49, 1024),
+# Only HuBERT's shape matters here, so it is never loaded.
+HUBERT = Network(source="hubert-base", revision="none", layer=12, width=768)
+FEATURES = {name: FEATURE_PRESETS[name] for name in ("waveform", "log-mel-64", "mfcc-20")} | {
+    "hubert": FeatureSettings(kind="pretrained", window=400, hop=320, network=HUBERT)
 }
+SMALLEST = {"tdnn-x0.25", *(name for name in STUDY_MODELS if name.endswith("x0.25-shallow"))}
 
 
-def build(name, shape=INPUTS["mel"]):
-    return build_model(model_spec(name), shape, 35)
+@pytest.fixture(scope="module")
+def demo():
+    return load_dataset(DataSource())
+
+
+@pytest.fixture
+def eagerly():
+    """Compiling a step costs far more than taking one."""
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
+
+
+def build(name):
+    return build_model(model_spec(name), (98, 64), 35)
 
 
 def test_the_families_have_the_papers_numbers_of_models():
@@ -34,16 +54,23 @@ def test_the_forty_span_20k_to_37m_parameters():
     assert [size for size in sizes if f"| {size:,} |" not in page] == []
 
 
+@pytest.mark.usefixtures("eagerly")
+@pytest.mark.parametrize("features", FEATURES)
 @pytest.mark.parametrize(
-    "name",
-    [pytest.param(n, marks=() if "x0.25" in n else pytest.mark.slow) for n in STUDY_MODELS],
+    "name", [pytest.param(n, marks=() if n in SMALLEST else pytest.mark.slow) for n in STUDY_MODELS]
 )
-def test_a_model_runs_on_every_kind_of_features(name):
-    for shape in INPUTS.values():
-        clip = np.random.default_rng(0).normal(size=(1, *shape))
-        logits = np.asarray(build(name, shape)(clip))
-        assert logits.shape == (1, 35)
-        assert np.isfinite(logits).all()
+def test_a_model_takes_a_training_step_on_every_kind_of_features(demo, name, features):
+    recipe = load_preset(Recipe, "recipes", "study").replace(batch_size=2)
+    experiment = make_entry(name, demo, recipe=recipe, features=FEATURES[features]).experiment
+    trainer = Trainer(experiment)
+    weights = trainer.model.trainable_weights
+    before = [weight.numpy() for weight in weights]
+    clips = np.random.default_rng(0).standard_normal((2, *experiment.input_shape), np.float32)
+    trainer.train([Batch(clips, np.arange(2))], 0)
+    assert 0 < trainer.take_loss_sum() < np.inf
+    for was, weight in zip(before, weights, strict=True):
+        assert np.isfinite(weight.numpy()).all()
+        assert "kernel" not in weight.name or not np.array_equal(was, weight.numpy())
 
 
 @pytest.mark.parametrize(
