@@ -8,7 +8,7 @@ from tcresnet.data import checks
 from tcresnet.data.cache import Bank, open_bank
 from tcresnet.data.clips import DataSource
 from tcresnet.data.demo import DEMO_MARK, DEMO_NAME, demo_folder
-from tcresnet.data.folders import list_folder
+from tcresnet.data.folders import list_folder, read_speaker_folders
 from tcresnet.data.listing import NOISE, SPLITS, Entry, Listing, reserved_name
 from tcresnet.data.split_lists import SplitLists, has_split_lists, read_split_lists
 from tcresnet.data.splitting import hold_out, published_split
@@ -45,7 +45,7 @@ class Corpus:
 
 def open_corpus(source: DataSource) -> Corpus:
     path = source.path or demo_folder()
-    listing = _list(path)
+    listing = _list(path, source.task)
     notes = [*listing.notes, *_rename_reserved(listing.entries, source.task)]
     noise = [entry for entry in listing.entries if entry.word == NOISE]
     entries = [entry for entry in listing.entries if entry.word != NOISE]
@@ -98,9 +98,11 @@ def _rename_reserved(entries: list[Entry], task: Task) -> list[str]:
     ]
 
 
-def _list(path: Path) -> Listing:
+def _list(path: Path, task: Task) -> Listing:
     if path.is_dir():
-        return list_folder(path)
+        listing = list_folder(path)
+        read_speaker_folders(listing.entries, task.words or (), path)
+        return listing
     if not path.exists():
         raise InputError(
             f"{path} does not exist. Give a folder of recordings or a CSV file; "

@@ -1,6 +1,7 @@
 """Reads words, speakers and splits from the names in a folder."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from tcresnet.data.listing import (
@@ -48,6 +49,42 @@ def list_folder(folder: Path) -> Listing:
     _forget_false_speakers(entries)
     notes = [f"Left out, since nothing names their word: {some(unlabelled)}."] if unlabelled else []
     return Listing(entries, "its folders" if has_split_folders else "", tuple(notes))
+
+
+def read_speaker_folders(entries: list[Entry], words: Collection[str], folder: Path) -> None:
+    """Relabel the entries if they are `SPEAKER/WORD_SPEAKER_INDEX.wav`, as in AudioMNIST.
+
+    `WORD/SPEAKER_WORD_INDEX.wav` looks just the same, so only the task's `words` can tell.
+    """
+    spoken = [entry for entry in entries if not reserved_name(entry.word)]
+    prefixes = {entry.name: prefix for entry in spoken if (prefix := _before_folder_name(entry))}
+    if 2 * len(prefixes) <= len(spoken):
+        return
+    in_names, in_folders = set(prefixes.values()), {entry.word for entry in spoken}
+    lead = len(in_names.intersection(words)) - len(in_folders.intersection(words))
+    if lead == 0:
+        raise InputError(
+            f"In {folder}, names such as {min(prefixes)} do not say whether the folders "
+            f"({some(sorted(in_folders))}) are the speakers or the words. Name the words with "
+            f"--words, such as {','.join(sorted(in_names)[:12])} if the folders are speakers, "
+            "or give a CSV file of path, label and speaker."
+        )
+    if lead < 0:
+        return
+    if others := [entry.name for entry in spoken if entry.name not in prefixes]:
+        raise InputError(
+            f"Cannot tell the word of {some(others)} in {folder}. In a speaker's folder, name "
+            "each file WORD_SPEAKER_INDEX.wav."
+        )
+    for entry in spoken:
+        entry.word, entry.speaker = prefixes[entry.name], entry.word.casefold()
+
+
+def _before_folder_name(entry: Entry) -> str | None:
+    """PREFIX, for a file named PREFIX_FOLDER_INDEX."""
+    pattern = rf"(?:.*/)?{re.escape(entry.word)}/([^/]+)_{re.escape(entry.word)}_\d+\.\w+"
+    match = re.fullmatch(pattern, entry.name, re.IGNORECASE)
+    return match[1] if match else None
 
 
 def _speaker(folders: list[str], file_name: str) -> str | None:

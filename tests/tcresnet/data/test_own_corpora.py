@@ -52,6 +52,20 @@ def test_known_speakers_are_held_out_whole(tmp_path, pattern):
     assert dataset.info.protocol == "3 classes, split by speaker"
 
 
+def test_the_words_say_whether_folders_are_speakers(tmp_path):
+    names = names_like("{speaker}/{word}_{speaker}_{take}.wav", ["hey_you", "0"])
+    write(tmp_path, [*names, "_background_noise_/hum.wav"])
+    with pytest.raises(InputError, match=r"speakers or the words.*--words, such as 0,hey_you "):
+        load(tmp_path)
+    dataset = load(tmp_path, words=["0", "hey_you"])
+    assert [len(speakers_in(clips)) for clips in splits_of(dataset).values()] == [4, 1, 1]
+    for name, target in zip(dataset.train.names, dataset.train.targets, strict=True):
+        assert name == SILENCE or f"/{dataset.info.labels[target]}_" in name
+    assert load(tmp_path, words=SPEAKERS).info.labels == (*SPEAKERS, SILENCE)
+    with pytest.raises(InputError, match=r"Cannot tell the word of ann/stray\.wav"):
+        load(write(tmp_path, ["ann/stray.wav"]), words=["0", "hey_you"])
+
+
 @pytest.mark.parametrize(
     ("names", "task", "reason"),
     [
