@@ -21,5 +21,6 @@ from .api.run import run as run
 from .api.study import estimate_study as estimate_study
 from .api.study import run_study as run_study
 from .api.train import train as train
+from .errors import DivergedError as DivergedError
 from .errors import InputError as InputError
 from .errors import JobError as JobError

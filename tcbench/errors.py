@@ -1,5 +1,16 @@
-"""The two exceptions of the public API."""
+"""The exceptions of the public API."""
+
+from collections.abc import Sequence
+from typing import Any
 
 from tcresnet.errors import InputError, JobError
 
-__all__ = ["InputError", "JobError"]
+__all__ = ["DivergedError", "InputError", "JobError"]
+
+
+class DivergedError(JobError):
+    """Every seed of some model diverged. `finished` holds the records of the other models."""
+
+    def __init__(self, message: str, finished: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self.finished = list(finished)

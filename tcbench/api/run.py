@@ -8,6 +8,7 @@ from deploy.resolve import resolve_tflite
 from tcbench.api.latency import check_device, device_latency
 from tcbench.api.report import report
 from tcbench.api.train import DEFAULT_SEEDS, train
+from tcbench.errors import DivergedError
 from tcresnet.evaluation.summary import ModelSummary
 from tcresnet.profiling import ModelProfile
 from tcresnet.training import output_folder
@@ -57,12 +58,23 @@ def run(
     if seeds is None:
         seeds = DEMO_SEEDS if data is None else DEFAULT_SEEDS
     with output_folder.locked(Path(out)):
-        summaries = train(data, out, models=models, seeds=seeds, steps=steps, **training)
-        folders = [Path(out) / folder_name(summary.model) for summary in summaries]
-        for folder in folders:
-            resolve_tflite(folder, trust=_named_by_user(open_run(folder).record.experiment))
-        latencies = device_latency(folders, device=device, benchmark_binary=benchmark_binary)
-        page = report(out).page
+        try:
+            summaries = train(data, out, models=models, seeds=seeds, steps=steps, **training)
+        except DivergedError as error:
+            if error.finished:
+                error.finished = _measure(error.finished, Path(out), device, benchmark_binary)
+            raise
+        return _measure(summaries, Path(out), device, benchmark_binary)
+
+
+def _measure(
+    summaries: Sequence[ModelSummary], out: Path, device: str, benchmark_binary: str | Path | None
+) -> list[RunResult]:
+    folders = [out / folder_name(summary.model) for summary in summaries]
+    for folder in folders:
+        resolve_tflite(folder, trust=_named_by_user(open_run(folder).record.experiment))
+    latencies = device_latency(folders, device=device, benchmark_binary=benchmark_binary)
+    page = report(out).page
     profiles = [ModelProfile.read_json(folder / output_folder.PROFILE) for folder in folders]
     return [
         RunResult(**_wanted({**dict(latency), **dict(profile), **dict(summary)}), report=page)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from deploy.trust import Trust, require_network
 from tcbench.api.data import data_source
+from tcbench.errors import DivergedError
 from tcbench.experiments import make_entry
 from tcbench.presets import load_preset
 from tcbench.workers import worker_starter
@@ -13,7 +14,7 @@ from tcresnet.data.clips import Dataset
 from tcresnet.data.load import load_dataset
 from tcresnet.data.task import Task
 from tcresnet.data.with_negatives import with_negatives
-from tcresnet.errors import InputError
+from tcresnet.errors import InputError, JobError
 from tcresnet.evaluation.overlap import seen_in_training
 from tcresnet.evaluation.summary import ModelSummary, summarise
 from tcresnet.models.registry import PAPER_MODELS, model_spec
@@ -69,7 +70,7 @@ def train(
     if parent and features:
         raise InputError("A fine-tuned model keeps the features of its run. Leave out --features.")
     folders = {"env": env_noise, "imp": imp_noise}
-    for kind in (kind for kind in folders if folders[kind] and kind not in condition):
+    if kind := next((kind for kind in folders if folders[kind] and kind not in condition), None):
         raise InputError(f"--{kind}-noise is used only by --condition {kind} or env+imp. Add one.")
     trained_under = make_condition(condition, folders)
     dataset = _load(data, words, task, split_by, split_lists, parent)
@@ -89,7 +90,7 @@ def train(
         log.info("%s: %d x %s steps.", entry.name, seeds, f"{entry.experiment.steps:,}")
         prepare(entry)
     sweep(entries, range(seeds), Path(out), start_workers)
-    return [_summary(entry, Path(out), seeds) for entry in entries]
+    return _summaries(entries, Path(out), seeds)
 
 
 def _choose_models(models: Sequence[str], parent: Run | None) -> list[str]:
@@ -145,6 +146,18 @@ def _check_test_is_new(dataset: Dataset, parent: Run) -> None:
             seen.sum(),
             len(seen),
         )
+
+
+def _summaries(entries: Sequence[Entry], out: Path, seeds: int) -> list[ModelSummary]:
+    summaries, problems = [], []
+    for entry in entries:
+        try:
+            summaries.append(_summary(entry, out, seeds))
+        except JobError as error:
+            problems.append(str(error))
+    if problems:
+        raise DivergedError("\n".join(problems), summaries)
+    return summaries
 
 
 def _summary(entry: Entry, out: Path, seeds: int) -> ModelSummary:

@@ -6,7 +6,7 @@ import click
 
 import tcbench
 from tcbench.cli.output import json_option
-from tcbench.cli.train import ACCURACY_COLUMNS, show_summaries
+from tcbench.cli.train import ACCURACY_COLUMNS, train_and_show
 from tcbench.cli.trust import trust_option
 
 
@@ -30,4 +30,9 @@ def compress(as_json: bool, **options: Any) -> None:
     other: export it for its size, and time it with device-latency.
     """
     note = "This is the float model's accuracy. `tcbench export` scores and sizes each file."
-    show_summaries([tcbench.compress(**options)], ACCURACY_COLUMNS, as_json=as_json, note=note)
+    train_and_show(
+        lambda: [tcbench.compress(**options)],
+        ACCURACY_COLUMNS,
+        as_json=as_json,
+        note=lambda _: note,
+    )

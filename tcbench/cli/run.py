@@ -5,7 +5,7 @@ import click
 import tcbench
 from tcbench.cli.device_latency import CAVEATS, binary_option
 from tcbench.cli.output import Columns
-from tcbench.cli.train import ACCURACY_COLUMNS, show_summaries, training_options
+from tcbench.cli.train import ACCURACY_COLUMNS, train_and_show, training_options
 
 COLUMNS: Columns = {
     **ACCURACY_COLUMNS,
@@ -26,12 +26,13 @@ COLUMNS: Columns = {
 @training_options
 def run(as_json: bool, **options: Any) -> None:
     """Train, profile, export, time and report: the main job."""
-    rows = tcbench.run(**options)
-    first = rows[0]
-    core = "" if first.core is None else f", core {first.core}"
-    method = f"the mean of {first.runs} runs" if first.mean_us else "one inference"
-    note = (
-        f"Latency is {method} on {first.device}{core}.{CAVEATS.get(first.kind, '')}\n"
-        f"Report: {first.report}"
+    train_and_show(lambda: tcbench.run(**options), COLUMNS, as_json=as_json, note=_note)
+
+
+def _note(row: Any) -> str:
+    core = "" if row.core is None else f", core {row.core}"
+    method = f"the mean of {row.runs} runs" if row.mean_us else "one inference"
+    return (
+        f"Latency is {method} on {row.device}{core}.{CAVEATS.get(row.kind, '')}\n"
+        f"Report: {row.report}"
     )
-    show_summaries(rows, COLUMNS, as_json=as_json, note=note)

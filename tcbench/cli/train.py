@@ -60,22 +60,37 @@ ACCURACY_COLUMNS: Columns = {
 }
 
 
-def show_summaries(
-    summaries: Sequence[Any], columns: Columns, *, as_json: bool, note: str = ""
+def train_and_show(
+    job: Callable[[], Sequence[Any]],
+    columns: Columns,
+    *,
+    as_json: bool,
+    note: Callable[[Any], str] = lambda first: "",
 ) -> None:
-    """Print the table, then fail the job if a seed diverged."""
-    first = summaries[0]
-    caption = (
-        f"Mean ± deviation over seeds, on {first.test_clips:,} test examples of {first.corpus} "
-        f"({first.protocol})."
-    )
-    if first.synthetic:
-        caption += "\nThis corpus is synthetic speech: its accuracy says nothing about real voices."
-    show(summaries, columns, as_json=as_json, caption=f"{caption}\n{note}".strip())
+    """Print the table of the models that finished, then fail the job if a seed diverged."""
+    try:
+        summaries, problems = job(), []
+    except tcbench.DivergedError as error:
+        summaries, problems = error.finished, [str(error)]
+    if summaries:
+        caption = f"{_caption(summaries[0])}\n{note(summaries[0])}".strip()
+        show(summaries, columns, as_json=as_json, caption=caption)
     if failed := [f"{one.model} seed {seed}" for one in summaries for seed in one.failed_seeds]:
-        raise tcbench.JobError(
+        problems.append(
             f"Diverged: {', '.join(failed)}. Try a lower learning rate, under another --name."
         )
+    if problems:
+        raise tcbench.JobError("\n".join(problems))
+
+
+def _caption(summary: Any) -> str:
+    caption = (
+        f"Mean ± deviation over seeds, on {summary.test_clips:,} test examples of {summary.corpus} "
+        f"({summary.protocol})."
+    )
+    if summary.synthetic:
+        caption += "\nThis corpus is synthetic speech: its accuracy says nothing about real voices."
+    return caption
 
 
 @click.command()
@@ -85,4 +100,4 @@ def show_summaries(
 def train(as_json: bool, **options: Any) -> None:
     """Train models over several seeds. Run it again to resume."""
     rate: Columns = {"Clips/s": lambda one: one.clips_per_second and f"{one.clips_per_second:,.0f}"}
-    show_summaries(tcbench.train(**options), {**ACCURACY_COLUMNS, **rate}, as_json=as_json)
+    train_and_show(lambda: tcbench.train(**options), {**ACCURACY_COLUMNS, **rate}, as_json=as_json)

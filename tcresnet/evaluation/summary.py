@@ -39,7 +39,7 @@ def summarise(model_folder: Path, seeds: Collection[int] | None = None) -> Model
     if failed:
         raise JobError(
             f"Every seed in {model_folder} diverged. Train it with a lower learning rate, under "
-            "another --name or --out. `tcbench report` shows the models that finished."
+            "another --name or --out."
         )
     raise InputError(f"{model_folder} holds no finished run.")
 

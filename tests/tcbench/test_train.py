@@ -14,6 +14,7 @@ from tcresnet.data.load import load_dataset
 from tcresnet.training.recipe import Recipe
 from tcresnet.training.runs import open_run
 from tcresnet.training.trainer import Trainer
+from tests.tcbench.reporting.stored_runs import write_failure
 
 OWN_MODEL = """
 import keras
@@ -96,6 +97,17 @@ def test_a_diverged_seed_is_shown_and_fails_the_job(train):
     result = train("--seeds", 2)
     assert result.exit_code == 1
     assert "1 (1 more diverged)" in result.stdout
+
+
+@pytest.mark.parametrize("command", ["train", "run"])
+def test_a_model_whose_every_seed_diverged_leaves_the_others_their_table(train, cli, command):
+    write_failure(Path("out/tc-resnet8"), 0)
+    shutil.copy("out/my_net-build/profile.json", "out/tc-resnet8")
+    arguments = ("--data", demo_folder(), "--out", "out", "--model", "tc-resnet8", *ARGUMENTS)
+    result = cli(command, *arguments, "--json")
+    (row,) = json.loads(result.stdout)
+    assert (row["model"], "mean_us" in row) == ("my_net:build", command == "run")
+    assert (result.exit_code, "tc-resnet8 diverged" in result.stderr) == (1, True)
 
 
 def test_fine_tuning_keeps_the_body_and_the_classes_it_knows(project, monkeypatch):
