@@ -12,7 +12,7 @@ from deploy.convert import convert
 from deploy.detection.tuning import Target, tune
 from deploy.metadata import Metadata, StreamingLayout
 from deploy.own_corpus import own_dataset
-from deploy.records import ExportRecord, Variant, exports_folder
+from deploy.records import ExportRecord, Variant, exports_folder, kept_export
 from deploy.runtime import ExportedModel
 from tcresnet.backend import keras
 from tcresnet.data.clips import Clips
@@ -56,7 +56,13 @@ def export_run(
     try:
         dataset = own_dataset(run, data)
     except InputError as error:
-        if data or is_int8 or negatives or false_alarms_per_hour:
+        if data or negatives or false_alarms_per_hour:
+            raise
+        # A new file would have no accuracy, and no threshold chosen for it.
+        if (kept := kept_export(run, variant)) and kept.accuracy is not None:
+            log.warning("%s Without it, the export that was scored earlier is used.", error)
+            return kept
+        if is_int8:
             raise
         log.warning("%s Without it, the export's accuracy is left out.", error)
         dataset = None

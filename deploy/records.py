@@ -1,10 +1,12 @@
 """What is known about each export of a run: `<seed folder>/exports/<variant>.json`."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from deploy.metadata import DetectionSettings, InputKind, Precision
+from tcresnet.errors import InputError
 from tcresnet.files import cache_folder, sha256
 from tcresnet.settings import Settings
 from tcresnet.training.runs import MODEL, Run
@@ -66,3 +68,14 @@ def find_exports(run: Run) -> list[ExportRecord]:
         ExportRecord.read_json(path).replace(path=path.with_suffix(".tflite"))
         for path in sorted(paths.values(), key=lambda path: path.stem)
     ]
+
+
+def kept_export(run: Run, variant: Variant) -> ExportRecord | None:
+    """The run's export of this variant, if it is undamaged and of the model as it is now."""
+    for folder in (exports_folder(run), run.folder / "exports"):
+        path = folder / f"{variant.name}.tflite"
+        with suppress(InputError, OSError):
+            record = ExportRecord.read_json(path.with_suffix(".json"))
+            if (record.sha256, record.keras_sha256) == (sha256(path), sha256(run.folder / MODEL)):
+                return record.replace(path=path)
+    return None

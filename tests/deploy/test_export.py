@@ -102,6 +102,20 @@ def test_a_moved_corpus(cli, run_folder, corpus, tmp_path):
     assert (found.checked_on, found.agreement) == ("validation", 100)
 
 
+def test_a_scored_export_outlives_its_corpus(run_folder, tmp_path):
+    scored = tcbench.export(run_folder)
+    point_corpus_at(run_folder, tmp_path / "gone")
+    again = tcbench.export(run_folder, tmp_path / "copy.tflite")
+    assert find_exports(open_run(run_folder)) == [scored] == [again.replace(path=scored.path)]
+    assert sha256(again.path) == sha256(scored.path) == scored.sha256
+    assert None not in (again.accuracy, again.detection)
+
+    model = open_run(run_folder).load_model()
+    model.layers[-1].kernel.assign(2 * model.layers[-1].kernel)
+    model.save(run_folder / "model.keras")
+    assert tcbench.export(run_folder).accuracy is None  # the kept scores are another model's
+
+
 def test_another_corpus_is_never_scored(run_folder, corpus, tmp_path):
     other = shutil.copytree(corpus, tmp_path / "other")
     next((other / "yes").rglob("*.*")).unlink()
