@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar
 
 from tcbench import configs  # type: ignore[attr-defined]  # setup.py maps it to configs/
 from tcresnet.errors import InputError
-from tcresnet.features.settings import FeatureSettings, feature_preset
+from tcresnet.features.settings import FEATURE_PRESETS, FeatureSettings, feature_preset
 from tcresnet.settings import Settings, read_toml, suggestion
 
 S = TypeVar("S", bound=Settings)
@@ -25,6 +25,17 @@ def load_features(name: str | Path) -> FeatureSettings:
     if Path(name).suffix.lower() == ".toml":
         return FeatureSettings.parse(read_toml(Path(name)), source=name)
     return feature_preset(str(name))
+
+
+def features_name(settings: FeatureSettings) -> str:
+    """A preset's name, a network and its layer, or else what differs from the defaults."""
+    if network := settings.network:
+        return f"{Path(network.source).name} layer {network.layer}"
+    for name, preset in FEATURE_PRESETS.items():
+        if preset == settings:
+            return name
+    changes = settings.model_dump(exclude={"kind"}, exclude_defaults=True)
+    return " ".join([settings.kind, *(f"{key}={value}" for key, value in changes.items())])
 
 
 def _locate(kind: Kind, name: str | Path, folder: Path) -> Path:

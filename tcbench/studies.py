@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tcbench.experiments import make_entry
-from tcbench.presets import load_features, load_preset
+from tcbench.presets import features_name, load_features, load_preset
 from tcresnet.data.clips import Dataset, DataSource, Recordings
 from tcresnet.data.load import load_dataset
 from tcresnet.data.task import Task
@@ -149,10 +149,7 @@ def _features(names: list[str], root: Path, beside: Path) -> dict[str, tuple[str
         settings = load_features(
             root.absolute() / name if is_local else _name_or_file(name, beside)
         )
-        label = Path(name).stem
-        if network := settings.network:
-            label = f"{Path(network.source).name} layer {network.layer}"
-        resolved[name] = label, settings
+        resolved[name] = features_name(settings) if settings.network else Path(name).stem, settings
     if len({label for label, _ in resolved.values()}) < len(resolved):
         raise InputError(f"Two of the features {', '.join(resolved)} share a name. Keep one.")
     return resolved

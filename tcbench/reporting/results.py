@@ -22,7 +22,15 @@ from tcresnet.evaluation.metrics import Errors, find_errors, mean_accuracy
 from tcresnet.evaluation.summary import ModelSummary, summarise_runs
 from tcresnet.profiling import ModelProfile
 from tcresnet.training.output_folder import PROFILE
-from tcresnet.training.runs import FAILURE, Failure, Run, Validation, find_failures, find_runs
+from tcresnet.training.runs import (
+    FAILURE,
+    Experiment,
+    Failure,
+    Run,
+    Validation,
+    find_failures,
+    find_runs,
+)
 from tcresnet.units import Percent
 
 log = logging.getLogger(__name__)
@@ -46,6 +54,10 @@ class Model:
     @property
     def name(self) -> str:
         return self.summary.model
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.runs[0].record.experiment
 
     def main_file(self, device: Device | None) -> ExportRecord | None:
         """The file that stands for the model: its first that the device ran, or else its first."""
@@ -119,7 +131,7 @@ def _read_corpus(
     models = [_read_model(number, *entry) for number, entry in enumerate(entries, start=1)]
     files = {file.sha256 for model in models for file in model.files}
     devices = group_by_device(record for record in timings if record.sha256 in files)
-    return Results(models[0].runs[0].record.experiment.corpus, models, devices)
+    return Results(models[0].experiment.corpus, models, devices)
 
 
 def _read_model(number: int, summary: ModelSummary, runs: Sequence[Run]) -> Model:

@@ -1,5 +1,7 @@
 """The table of every model's figures."""
 
+from deploy.compress.method import compressed_from
+from tcbench.presets import features_name
 from tcbench.reporting.devices import Device
 from tcbench.reporting.results import Model, Results
 from tcbench.reporting.section import Section
@@ -50,7 +52,16 @@ def _row(model: Model, device: Device | None) -> Row:
         "Validation": f"{summary.validation_accuracy:.2f}",
         "Seeds": f"{len(summary.seeds)}" + (f" of {attempted}" if summary.failed_seeds else ""),
         "Steps": f"{summary.steps:,}",
+        "Features": features_name(model.experiment.features),
+        "Origin": _origin(model),
     }
+
+
+def _origin(model: Model) -> str | None:
+    """None for a model that was trained from scratch."""
+    if parent := compressed_from(model.runs[0].record):
+        return f"compressed from {parent}"
+    return "fine-tuned from another run" if model.experiment.parent else None
 
 
 def _flops(profile: ModelProfile) -> str:
@@ -76,6 +87,9 @@ def _record(model: Model, device: Device | None) -> Record:
         "seeds": len(summary.seeds),
         "failed_seeds": len(summary.failed_seeds),
         "steps": summary.steps,
+        "features": features_name(model.experiment.features),
+        "origin": _origin(model),
+        "parent": model.experiment.parent,
         "params": profile.params if profile else None,
         "macs": profile.macs if profile else None,
         "flops": profile.flops if profile else None,

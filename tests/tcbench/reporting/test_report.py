@@ -7,6 +7,9 @@ import sys
 import pytest
 
 import tcbench
+from deploy.compress.method import Compression
+from tcresnet.features.settings import FeatureSettings, feature_preset
+from tcresnet.training.runs import RECORD, open_run
 from tests.tcbench.reporting.stored_runs import (
     make_corpus,
     write_export,
@@ -88,6 +91,28 @@ def test_results_table_holds_the_stored_figures(field):
     }
     assert {key: float(rows[0][key]) for key in expected} == pytest.approx(expected)
     assert rows[3]["accuracy_std"] == rows[3]["seed_low"] == rows[3]["accuracy_noisy_silence"] == ""
+
+
+def test_results_table_says_what_each_model_hears_and_starts_from(tmp_path):
+    plain = open_run(write_model(tmp_path, "plain", [90])).record.experiment
+    recovery = Compression(method="prune").recipe(plain, steps=None)
+    changes = {
+        "plain-prune50": {"parent": "aa", "recipe": recovery},
+        "tuned-qat": {"parent": "bb", "features": feature_preset("log-mel-40")},
+        "wide": {"features": FeatureSettings(coefficients=13, hop=320)},
+    }
+    for name, change in changes.items():
+        run = open_run(write_model(tmp_path, name, [90]))
+        run.record.replace(experiment=plain.replace(**change)).write_json(run.folder / RECORD)
+    page = tcbench.report(tmp_path).page.read_text(encoding="utf-8")
+    rows = [(r["features"], r["origin"], r["parent"]) for r in read_table(tmp_path, "results")]
+    assert rows == [
+        ("mfcc-40", "", ""),
+        ("mfcc-40", "compressed from plain", "aa"),
+        ("log-mel-40", "fine-tuned from another run", "bb"),
+        ("mfcc hop=320 coefficients=13", "", ""),
+    ]
+    assert all(f">{cell}</td>" in page for row in rows for cell in row[:2] if cell)
 
 
 def test_comparisons_table_says_what_is_noise(field):
