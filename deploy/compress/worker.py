@@ -1,9 +1,7 @@
 """A worker's side of compression: train the twin for a while, then leave a checkpoint."""
 
-import time
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -12,22 +10,23 @@ from deploy.compress.twin import Twin, tf_keras
 from tcresnet.backend import tf
 from tcresnet.training.batches import Batch, Batches, held_out_features
 from tcresnet.training.fine_tuning import inherit_weights
-from tcresnet.training.jobs import Advance, Job
+from tcresnet.training.jobs import Advance, Entry, Job
 from tcresnet.training.runs import Run
 from tcresnet.training.trainee import Trainee, validation_interval
 from tcresnet.training.trainer import Arrays, Trainer
+from tcresnet.training.turn import advance
 from tcresnet.units import Seconds
 
 
 class TwinTrainer(Trainer):
     """Trains the twin. Scores, and so what is validated and stored, are the Keras model's."""
 
-    def __init__(self, job: Job, compression: Compression) -> None:
-        entry, experiment = job.entry, job.entry.experiment
+    def __init__(self, entry: Entry, compression: Compression) -> None:
+        experiment = entry.experiment
         assert entry.parent
         super().__init__(experiment)
         inherit_weights(self.model, experiment, entry.parent)
-        self.batches = Batches(entry.dataset, experiment, job.seed)
+        self.batches = Batches(entry.dataset, experiment, entry.parent.record.seed)
         self._interval = min(validation_interval(experiment), experiment.steps)
         # Any validated checkpoint may be kept, so the first must be fully pruned already.
         self._twin = Twin(self.model, compression, self.batches[0].features, self._interval)
@@ -65,21 +64,16 @@ class TwinTrainer(Trainer):
         self._loss_sum.assign_add(loss)
 
 
-_trainers: dict[Path, TwinTrainer] = {}
+_trainers: dict[str, TwinTrainer] = {}
 
 
-def trainer_of(job: Job, compression: Compression) -> TwinTrainer:
-    if job.folder not in _trainers:
-        _trainers[job.folder] = TwinTrainer(job, compression)
-    return _trainers[job.folder]
+def trainer_of(entry: Entry, compression: Compression) -> TwinTrainer:
+    if entry.name not in _trainers:
+        _trainers[entry.name] = TwinTrainer(entry, compression)
+    return _trainers[entry.name]
 
 
-def take_turn(job: Job, compression: Compression, seconds: Seconds) -> Advance:
-    trainer = trainer_of(job, compression)
+def take_turn(job: Job, compression: Compression, seconds: Seconds) -> list[Advance]:
+    trainer = trainer_of(job.entry, compression)
     trainee = Trainee(job, trainer, partial(held_out_features, experiment=trainer.experiment))
-    deadline = time.perf_counter() + seconds
-    while not trainee.is_over and time.perf_counter() < deadline:
-        started = time.perf_counter()
-        batch = trainer.batches[trainee.step]
-        trainee.train_on([batch], time.perf_counter() - started)
-    return trainee.pause()
+    return advance([trainee], trainer.batches, seconds)

@@ -45,6 +45,11 @@ def take_turn(jobs: Sequence[Job], seconds: Seconds) -> list[Advance]:
         entry.dataset, entry.experiment, jobs[0].seed
     )
     parameters = sum(trainer.model.count_params() for trainer in trainers)
+    return advance(trainees, batches, seconds + parameters * _SECONDS_PER_PARAMETER)
+
+
+def advance(trainees: Sequence[Trainee], batches: Batches, seconds: Seconds) -> list[Advance]:
+    """Train for about that long, making each batch once. Those that are behind catch up first."""
     deadline = math.inf
     while active := [trainee for trainee in trainees if not trainee.is_over]:
         step = min(trainee.step for trainee in active)
@@ -58,7 +63,7 @@ def take_turn(jobs: Sequence[Job], seconds: Seconds) -> list[Advance]:
             trainee.train_on(some, share)
         # The clock starts after the first steps, which may include compiling.
         now = time.perf_counter()
-        deadline = min(deadline, now + seconds + parameters * _SECONDS_PER_PARAMETER)
+        deadline = min(deadline, now + seconds)
         if now > deadline:
             break
     return [trainee.pause() for trainee in trainees]

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import tcbench
-from deploy.compress.method import Compression
+from deploy.compress.method import Compression, compressed_from
 from tcresnet.backend import keras, tf
 from tcresnet.evaluation.summary import summarise
 from tcresnet.models.registry import MODELS, build_model
 from tcresnet.training.runs import RECORD, open_run
+from tcresnet.training.sweep import THROUGHPUT, Throughput
 from tcresnet.training.workers import LocalWorkers
 
 
@@ -27,6 +28,8 @@ def test_pruning_gives_a_run_like_any_other(cli, run_folder, tmp_path):
     assert (summary["model"], summary["steps"]) == ("tc-resnet8-prune50", 25)
     assert summary["accuracy"] > open_run(run_folder).record.test_accuracy - 10
     pruned = out / "tc-resnet8-prune50"
+    assert summary["clips_per_second"] == Throughput.read_json(pruned / THROUGHPUT).clips_per_second
+    assert compressed_from(open_run(pruned).record) == "tc-resnet8"
     assert [np.mean(kernel == 0) for kernel in kernels(pruned)] == pytest.approx([0.5] * 11)
 
     before, after = tcbench.export(run_folder), tcbench.export(pruned)
