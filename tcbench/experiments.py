@@ -9,11 +9,11 @@ from tcresnet.errors import InputError
 from tcresnet.features.settings import FeatureSettings
 from tcresnet.files import sha256
 from tcresnet.models.registry import model_spec
-from tcresnet.robustness.conditions import Condition
-from tcresnet.robustness.training_audio import under_condition
+from tcresnet.training.conditions import Condition
 from tcresnet.training.jobs import Entry
 from tcresnet.training.recipe import Recipe
 from tcresnet.training.runs import MODEL, Experiment, Run
+from tcresnet.training.training_audio import under_condition
 
 # The published schedules suit tens of thousands of clips. Below this many, they are cut.
 _SMALL_CORPUS_CLIPS = 5_000

@@ -17,14 +17,14 @@ from tcresnet.data.wording import some
 from tcresnet.errors import InputError
 from tcresnet.features.settings import FeatureSettings
 from tcresnet.models.registry import STUDY_MODELS, model_spec
-from tcresnet.robustness.conditions import CLEAN, ConditionName
-from tcresnet.robustness.generated_noise import GENERATED
-from tcresnet.robustness.noise import load_noise
 from tcresnet.robustness.shifts import ShiftedSet, make_test_sets
 from tcresnet.robustness.study import MAX_RUNS, Study
-from tcresnet.robustness.training_audio import make_condition
+from tcresnet.training.conditions import CLEAN, ConditionName
+from tcresnet.training.generated_noise import GENERATED
 from tcresnet.training.jobs import Entry
+from tcresnet.training.noise import load_noise
 from tcresnet.training.recipe import Recipe
+from tcresnet.training.training_audio import make_condition
 
 log = logging.getLogger(__name__)
 

@@ -17,11 +17,11 @@ from deploy.trust import Trust
 from tcbench.api.predict import open_trusted
 from tcresnet.data.clips import Clips, DataSource
 from tcresnet.data.load import load_test_clips
+from tcresnet.data.noisy_silence import NoisySilence, with_noise_as_silence
 from tcresnet.data.task import Task
 from tcresnet.errors import InputError
 from tcresnet.evaluation.intervals import Interval, clip_interval, seed_interval
 from tcresnet.evaluation.metrics import Errors, find_errors, mean_accuracy
-from tcresnet.evaluation.noisy_silence import NoisySilence, with_noise_as_silence
 from tcresnet.evaluation.overlap import seen_in_training
 from tcresnet.evaluation.summary import shared_experiment
 from tcresnet.training.runs import RECORD, Predictions, Run, find_failures, find_runs

@@ -5,9 +5,9 @@ from itertools import islice, product
 from pathlib import Path
 
 from tcresnet.errors import InputError
-from tcresnet.robustness.conditions import CLEAN
 from tcresnet.robustness.metrics import Accuracies, Score, score_table
 from tcresnet.robustness.table import find_name, read_accuracies
+from tcresnet.training.conditions import CLEAN
 
 log = logging.getLogger(__name__)
 

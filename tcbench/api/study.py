@@ -16,17 +16,17 @@ from tcresnet.data.wording import counted
 from tcresnet.errors import JobError
 from tcresnet.features.batch import clip_features
 from tcresnet.files import write_atomically
-from tcresnet.robustness.conditions import CLEAN
 from tcresnet.robustness.estimate import Estimator, PlannedRuns, run_bytes
 from tcresnet.robustness.measure import accuracy_on, measure_run, time_step, untested
 from tcresnet.robustness.metrics import Score, score_table
 from tcresnet.robustness.results import RESULTS, TABLE, Accuracy, StudyResults
-from tcresnet.robustness.training_audio import prepare
 from tcresnet.settings import Settings
 from tcresnet.training import output_folder
+from tcresnet.training.conditions import CLEAN
 from tcresnet.training.jobs import Job
 from tcresnet.training.runs import Run, find_runs
 from tcresnet.training.sweep import sweep
+from tcresnet.training.training_audio import prepare
 from tcresnet.training.workers import Workers
 
 log = logging.getLogger(__name__)

@@ -18,10 +18,10 @@ from tcresnet.errors import InputError, JobError
 from tcresnet.evaluation.overlap import seen_in_training
 from tcresnet.evaluation.summary import ModelSummary, summarise
 from tcresnet.models.registry import PAPER_MODELS, model_spec
-from tcresnet.robustness.training_audio import make_condition, prepare
 from tcresnet.training.jobs import Entry
 from tcresnet.training.runs import Run, folder_name, open_run
 from tcresnet.training.sweep import THROUGHPUT, Throughput, sweep
+from tcresnet.training.training_audio import make_condition, prepare
 
 log = logging.getLogger(__name__)
 

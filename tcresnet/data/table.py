@@ -15,10 +15,10 @@ from tcresnet.data.listing import (
     marked_speaker,
     reserved_name,
 )
+from tcresnet.data.spreadsheet import read_rows
 from tcresnet.data.task import loose_name, normal_name
 from tcresnet.errors import InputError
 from tcresnet.settings import suggestion
-from tcresnet.spreadsheet import read_rows
 
 _REQUIRED = {
     "path": ("path", "filepath", "file", "filename"),

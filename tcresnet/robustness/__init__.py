@@ -1,1 +1,1 @@
-"""Training in noise, testing under shift, and the measures that compare the two."""
+"""Studies: runs tested under shift, and the measures that compare their training conditions."""

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from tcresnet.robustness.conditions import ConditionName, Decibels
 from tcresnet.settings import Settings
+from tcresnet.training.conditions import ConditionName, Decibels
 from tcresnet.units import Percent
 
 RESULTS = "study.json"

@@ -11,10 +11,10 @@ import numpy as np
 from tcresnet.data.clips import Clips, Dataset, Recordings
 from tcresnet.data.wording import some
 from tcresnet.errors import InputError
-from tcresnet.robustness.conditions import CLEAN, Decibels
 from tcresnet.robustness.corpora import load_corpus
-from tcresnet.robustness.noise import Mix, load_noise
 from tcresnet.robustness.study import Shift, is_seen
+from tcresnet.training.conditions import CLEAN, Decibels
+from tcresnet.training.noise import Mix, load_noise
 from tcresnet.units import Floats
 
 # Copies are found by every 16th sample of their first four seconds.

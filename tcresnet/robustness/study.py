@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tcresnet.robustness.conditions import CLEAN, CONDITIONS, ConditionName, Decibels
 from tcresnet.robustness.corpora import Layout
 from tcresnet.settings import Settings
+from tcresnet.training.conditions import CLEAN, CONDITIONS, ConditionName, Decibels
 
 MAX_RUNS = 100_000
 _NEGATIONS = {"never", "non", "not", "un"}

@@ -8,11 +8,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
+from tcresnet.data.spreadsheet import read_rows
 from tcresnet.data.task import loose_name
 from tcresnet.errors import InputError
 from tcresnet.robustness.metrics import Accuracies
 from tcresnet.settings import suggestion
-from tcresnet.spreadsheet import read_rows
 
 MAX_ROWS = 1_000_000
 _NAMES = {"model": ("model",), "condition": ("condition",), "test_set": ("testset",)}

@@ -11,11 +11,11 @@ import numpy as np
 
 from tcresnet.data.clips import Dataset, Recordings
 from tcresnet.features.batch import clip_features, features_by_block
-from tcresnet.robustness.training_audio import TrainingAudio
 from tcresnet.training import augment
 from tcresnet.training.mixing import Mixer, Track
 from tcresnet.training.negatives import NegativeMaker
 from tcresnet.training.runs import Experiment
+from tcresnet.training.training_audio import TrainingAudio
 from tcresnet.training.voices import vary_voices
 from tcresnet.units import Floats, Ints
 

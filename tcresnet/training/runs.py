@@ -11,8 +11,8 @@ import numpy as np
 from tcresnet.data.clips import CorpusInfo, DataSource
 from tcresnet.errors import InputError
 from tcresnet.features.settings import FeatureSettings
-from tcresnet.robustness.conditions import Condition
 from tcresnet.settings import Settings
+from tcresnet.training.conditions import Condition
 from tcresnet.training.recipe import Recipe
 from tcresnet.units import Floats, Ints, Percent, Seconds
 

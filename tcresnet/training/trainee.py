@@ -9,7 +9,7 @@ from statistics import median_low
 import numpy as np
 
 from tcresnet.data.clips import Clips
-from tcresnet.evaluation.noisy_silence import with_noise_as_silence
+from tcresnet.data.noisy_silence import with_noise_as_silence
 from tcresnet.files import atomic_path
 from tcresnet.training import runs
 from tcresnet.training.batches import Batch, plain_features

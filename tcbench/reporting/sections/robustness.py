@@ -6,9 +6,9 @@ from tcbench.reporting.results import Results
 from tcbench.reporting.section import Section
 from tcbench.reporting.sections.robustness_charts import StudyCharts, set_title
 from tcbench.reporting.tables import Record, Row, Table
-from tcresnet.robustness.conditions import CLEAN, CONDITIONS
 from tcresnet.robustness.metrics import Score, score_table
 from tcresnet.robustness.results import RESULTS, StudyResults
+from tcresnet.training.conditions import CLEAN, CONDITIONS
 
 _MEASURES = {
     "F": ("fairness", 3),

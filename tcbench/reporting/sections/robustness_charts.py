@@ -11,10 +11,10 @@ from tcbench.reporting.results import Results
 from tcbench.reporting.text import compact
 from tcresnet.models.own import OWN_FAMILY
 from tcresnet.models.registry import MODELS
-from tcresnet.robustness.conditions import CLEAN, CONDITIONS
 from tcresnet.robustness.metrics import Fit, Pairs, fit_line, pair_up
 from tcresnet.robustness.results import Accuracy, StudyResults
 from tcresnet.robustness.study import is_seen
+from tcresnet.training.conditions import CLEAN, CONDITIONS
 
 _RADII = (6, 13)  # pixels, for the fewest and the most parameters
 

@@ -14,8 +14,8 @@ from tcresnet.errors import InputError
 from tcresnet.features.batch import batch_features, clip_features
 from tcresnet.features.extract import extract
 from tcresnet.features.settings import feature_preset
-from tcresnet.robustness.training_audio import make_condition
 from tcresnet.training.batches import Batches
+from tcresnet.training.training_audio import make_condition
 
 torch = pytest.importorskip("torch", reason="the `pretrained` extra is not installed")
 transformers = pytest.importorskip("transformers", reason="the `pretrained` extra is not installed")

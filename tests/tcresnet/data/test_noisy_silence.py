@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tcresnet.data.clips import Clips, Recordings
-from tcresnet.evaluation.noisy_silence import with_noise_as_silence
+from tcresnet.data.noisy_silence import with_noise_as_silence
 
 LABELS = ("yes", "_silence_")
 

@@ -14,7 +14,8 @@ from tcresnet.data.recordings import FingerprintedRecordings
 from tcresnet.errors import InputError
 from tcresnet.features.batch import clip_features
 from tcresnet.features.store import stored_array
-from tcresnet.robustness.conditions import (
+from tcresnet.settings import suggestion
+from tcresnet.training.conditions import (
     CLEAN,
     CONDITIONS,
     NOISE_KINDS,
@@ -23,10 +24,9 @@ from tcresnet.robustness.conditions import (
     NoiseFolder,
     with_masks,
 )
-from tcresnet.robustness.generated_noise import GENERATED
-from tcresnet.robustness.noise import Mix, load_noise
-from tcresnet.settings import suggestion
+from tcresnet.training.generated_noise import GENERATED
 from tcresnet.training.jobs import Entry
+from tcresnet.training.noise import Mix, load_noise
 from tcresnet.training.runs import Experiment
 from tcresnet.units import SAMPLE_RATE, Floats, Pcm
 

@@ -5,11 +5,11 @@ import soundfile
 from tcbench.experiments import make_entry
 from tcresnet.data.with_negatives import with_negatives
 from tcresnet.errors import InputError
-from tcresnet.robustness.conditions import CONDITIONS
-from tcresnet.robustness.training_audio import TrainingAudio, at_each_speed, make_condition
 from tcresnet.training.batches import Batches
+from tcresnet.training.conditions import CONDITIONS
 from tcresnet.training.mixing import Mixer
 from tcresnet.training.schedule import batch_key
+from tcresnet.training.training_audio import TrainingAudio, at_each_speed, make_condition
 
 NOISE = {"env": "generated:environmental-seen", "imp": "generated:impulsive-seen"}
 

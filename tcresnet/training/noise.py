@@ -19,8 +19,8 @@ from tcresnet.data.clips import Clips
 from tcresnet.data.recordings import FingerprintedRecordings, load_recordings
 from tcresnet.errors import InputError
 from tcresnet.features.store import stored_array
-from tcresnet.robustness.conditions import Decibels
-from tcresnet.robustness.generated_noise import GENERATED, generated_folder
+from tcresnet.training.conditions import Decibels
+from tcresnet.training.generated_noise import GENERATED, generated_folder
 from tcresnet.training.mixing import Mixer, Track
 from tcresnet.units import PCM_FULL_SCALE, Ints, Pcm
 

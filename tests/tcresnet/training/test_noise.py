@@ -5,7 +5,7 @@ import soundfile
 from tcresnet.data.clips import Clips, DataSource
 from tcresnet.data.load import load_dataset
 from tcresnet.errors import InputError
-from tcresnet.robustness.noise import Mix, load_noise
+from tcresnet.training.noise import Mix, load_noise
 
 SECOND = 16_000
 
