@@ -95,13 +95,10 @@ class Archive:
     def unpack(self, into: Path, *packages: str, without: Collection[str] = ()) -> None:
         """Unpack packages and all that they depend on."""
         self.apt("apt-get", "install", "--download-only", "--yes", *packages)
-        self._extract(into, without)
+        self.extract(into, without)
 
-    def unpack_alone(self, into: Path, *packages: str) -> None:
-        self.apt("apt-get", "download", *packages)
-        self._extract(into, ())
-
-    def _extract(self, into: Path, without: Collection[str]) -> None:
+    def extract(self, into: Path, without: Collection[str] = ()) -> None:
+        """Unpack the packages in `downloads`, and delete them."""
         into.mkdir(parents=True, exist_ok=True)
         for package in sorted(self.downloads.glob("*.deb")):
             if package.name.partition("_")[0] not in without:

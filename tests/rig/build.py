@@ -76,7 +76,8 @@ def _build_tool(folder, scratch):
     # The libraries' names carry versions that drift, so ask apt for them.
     depends = unstable.apt("apt-cache", "depends", "libtensorflow-lite-dev")
     unstable.unpack(folder / "tflite", re.search(r"Depends: (libtensorflow-lite\d\S*)", depends)[1])
-    unstable.unpack_alone(scratch, *HEADERS)
+    unstable.apt("apt-get", "download", *HEADERS)
+    unstable.extract(scratch)
     unstable.apt("apt-get", "source", "--download-only", "--tar-only", "tensorflow")
     [tarball] = unstable.downloads.glob("tensorflow_*.orig.tar.*z")
     wanted = ("*/tensorflow/lite/*", "*/tensorflow/core/util/stat*", "*/tensorflow/tsl/util/stat*")
