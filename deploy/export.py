@@ -25,7 +25,6 @@ from tcresnet.units import Floats
 CALIBRATION_CLIPS = 512
 CHECKED_CLIPS = 256
 GENERATED_CLIPS = 32
-_BLOCK = 256
 
 log = logging.getLogger(__name__)
 
@@ -135,9 +134,8 @@ def _spread(clips: Clips, count: int, samples: int) -> Floats:
 
 
 def _test_scores(file: ExportedModel, run: Run, test: Clips) -> dict[str, Any]:
-    blocks = (test.take(slice(start, start + _BLOCK)) for start in range(0, len(test), _BLOCK))
-    samples = file.metadata.clip_samples
-    labels = np.concatenate([file.logits(block.waveforms(samples)) for block in blocks]).argmax(1)
+    blocks = test.waveform_blocks(file.metadata.clip_samples)
+    labels = np.concatenate([file.logits(block) for block in blocks]).argmax(1)
     keras_labels = run.predictions().probabilities.argmax(1)
     return {
         "test_clips": len(test),

@@ -14,10 +14,9 @@ from deploy.metadata import METADATA_NAME, Metadata
 from tcresnet.chatter import silenced
 from tcresnet.errors import InputError
 from tcresnet.features.extract import extract
-from tcresnet.units import PCM_FULL_SCALE, Floats, Pcm
+from tcresnet.units import MAX_PEAK, PCM_FULL_SCALE, Floats, Pcm
 
 MAX_FILE_BYTES = 2**31  # a flatbuffer's offsets have 31 bits
-MAX_PEAK = 100.0  # floats may pass full scale by a little; unscaled integers do by far
 _CURE = "Make it again with `tcbench export`."
 
 

@@ -12,7 +12,7 @@ import soundfile
 
 from tcresnet.chatter import silenced
 from tcresnet.errors import InputError
-from tcresnet.units import SAMPLE_RATE, Floats, Seconds
+from tcresnet.units import MAX_PEAK, SAMPLE_RATE, Floats, Seconds
 
 DECODED_SUFFIXES = frozenset(
     {".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif",
@@ -23,7 +23,6 @@ UNDECODED_SUFFIXES = frozenset({".m4a", ".mp4", ".aac", ".amr", ".3gp", ".wma", 
 
 MIN_RATE, MAX_RATE = 1_000, 768_000
 MAX_CHANNELS = 64
-MAX_PEAK = 100.0  # float recorders pass full scale by a little; unscaled integers, by far
 
 _BLOCK_FRAMES = 1 << 16
 _UNKNOWN_LENGTH = 2**63 - 1  # libsndfile's SF_COUNT_MAX

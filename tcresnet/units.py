@@ -14,6 +14,7 @@ Pcm: TypeAlias = NDArray[np.int16]
 
 SAMPLE_RATE = 16_000
 PCM_FULL_SCALE = 32_768
+MAX_PEAK = 100.0  # float audio may pass full scale by a little; unscaled integers do by far
 
 
 def to_samples(duration: Seconds) -> int:

@@ -13,8 +13,7 @@ from deploy.detection.word_stream import WordStream
 from deploy.metadata import DetectionSettings
 from deploy.records import ExportRecord
 from deploy.runtime import ExportedModel
-from tcresnet.data.clips import CorpusInfo
-from tcresnet.data.recordings import FingerprintedRecordings
+from tcresnet.data.clips import CorpusInfo, FingerprintedRecordings
 from tcresnet.errors import InputError
 from tcresnet.evaluation.intervals import Interval, clip_interval
 from tcresnet.files import sha256

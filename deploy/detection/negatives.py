@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from tcresnet.data.clips import FingerprintedRecordings
 from tcresnet.data.listing import SPLIT_NAMES
-from tcresnet.data.recordings import FingerprintedRecordings, load_negatives, load_recordings
+from tcresnet.data.recordings import Negatives, load_negatives, load_recordings
 from tcresnet.errors import InputError
 from tcresnet.training.runs import Run
 from tcresnet.units import SAMPLE_RATE
@@ -46,16 +47,24 @@ def held_out(
     return recordings
 
 
-def _count_heard(recordings: FingerprintedRecordings, run: Run, split: str) -> int:
-    """How many are in an earlier split of the run's own negatives, as far as can still be told."""
+def own_negatives(run: Run) -> Negatives | None:
+    """The run's keyword-free speech, if it had any. InputError if that is gone or has changed."""
     folder = run.record.source.negatives
     if folder is None:
-        return 0
+        return None
+    negatives = load_negatives(folder)
+    if negatives.train.fingerprint != run.record.experiment.negatives:
+        raise InputError(f"{folder} has changed since training.")
+    return negatives
+
+
+def _count_heard(recordings: FingerprintedRecordings, run: Run, split: str) -> int:
+    """How many are in an earlier split of the run's own negatives, as far as can still be told."""
     try:
-        own = load_negatives(folder)
+        own = own_negatives(run)
     except InputError:
         return 0
-    if own.train.fingerprint != run.record.experiment.negatives:
+    if own is None:
         return 0
     earlier = own[: own._fields.index(split)]
     return int(np.isin(recordings.digests, np.concatenate([x.digests for x in earlier])).sum())

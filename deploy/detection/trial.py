@@ -1,6 +1,6 @@
 """Runs a file once over words and keyword-free speech, then counts at any detector settings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -54,7 +54,8 @@ class Trial:
         self.words = int((self._targets != _NO_KEYWORD).sum())
         self.hours = int(negatives.lengths.sum()) / SAMPLE_RATE / 3600 if negatives else 0.0
         self._on_words = _score(model, stream.audio())
-        self._on_negatives = [_score(model, [audio]) for audio in _each(negatives)]
+        recordings = negatives.each() if negatives else ()
+        self._on_negatives = [_score(model, [audio]) for audio in recordings]
         self._traces = lru_cache(1)(self._make_traces)
 
     def count(self, settings: DetectionSettings) -> Counts:
@@ -106,10 +107,3 @@ class Trial:
 
 def _score(model: ExportedModel, chunks: Iterable[Floats | Pcm]) -> Floats:
     return np.concatenate(list(score_recording(model, chunks)))
-
-
-def _each(recordings: Recordings | None) -> Iterator[Pcm]:
-    if recordings:
-        pcm = recordings.pcm()
-        for start, length in zip(recordings.starts, recordings.lengths, strict=True):
-            yield pcm[start : start + length]

@@ -9,14 +9,13 @@ import numpy as np
 
 from deploy import flatbuffer
 from deploy.detection.detector import stored_settings
-from deploy.detection.negatives import held_out
+from deploy.detection.negatives import held_out, own_negatives
 from deploy.detection.threshold import choose_for_rate, choose_on_words
 from deploy.detection.trial import Trial
 from deploy.detection.word_stream import WordStream
 from deploy.metadata import METADATA_NAME, DetectionSettings, Metadata
 from deploy.runtime import ExportedModel
 from tcresnet.data.clips import Dataset, Recordings
-from tcresnet.data.recordings import load_negatives
 from tcresnet.errors import InputError
 from tcresnet.training.runs import Run
 
@@ -46,7 +45,7 @@ class Target:
             raise InputError(
                 f"--false-alarms-per-hour must be from {MIN_RATE} to {MAX_RATE:,}; got {rate:g}."
             )
-        negatives = held_out(folder, "validation", run) if folder else _own_negatives(run)
+        negatives = held_out(folder, "validation", run) if folder else _own_validation(run)
         if negatives is None and rate is not None:
             raise InputError("--false-alarms-per-hour needs keyword-free speech: add --negatives.")
         return None if negatives is None else cls(negatives, rate or DEFAULT_RATE)
@@ -79,19 +78,13 @@ def tune(content: bytes, dataset: Dataset, target: Target | None, *, explain: bo
     return _with_metadata(model, metadata.replace(detection=settings))
 
 
-def _own_negatives(run: Run) -> Recordings | None:
-    folder = run.record.source.negatives
-    if folder is None:
-        return None
+def _own_validation(run: Run) -> Recordings | None:
     try:
-        negatives = load_negatives(folder)
+        negatives = own_negatives(run)
     except InputError as error:
-        log.warning("The run's negatives cannot be read, so they set no threshold: %s", error)
+        log.warning("The run's negatives set no threshold: %s", error)
         return None
-    if negatives.train.fingerprint != run.record.experiment.negatives:
-        log.warning("%s has changed since training, so it sets no threshold.", folder)
-        return None
-    return negatives.validation
+    return negatives.validation if negatives else None
 
 
 def _explain(trial: Trial, settings: DetectionSettings, rate: float) -> None:

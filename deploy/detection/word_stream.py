@@ -52,12 +52,9 @@ class WordStream:
 
     def audio(self) -> Iterator[Floats]:
         yield self._noise_between(0, self.starts[0])
-        pcm = self.clips.pcm()
-        for row, (first, length) in enumerate(
-            zip(self.clips.starts, self.clips.lengths, strict=True)
-        ):
+        for row, pcm in enumerate(self.clips.each()):
             piece = self._noise_between(self.starts[row], self.starts[row + 1])
-            piece[:length] += as_float(pcm[first : first + length])
+            piece[: len(pcm)] += as_float(pcm)
             yield piece.clip(-1, 1)
 
     def _noise_between(self, start: int, end: int) -> Floats:
@@ -66,9 +63,8 @@ class WordStream:
 
 def _quiet_noise(background: Recordings) -> Floats:
     pieces = []
-    for row in np.argsort(background.names)[:_NOISE_RECORDINGS]:
-        length = min(background.lengths[row], _NOISE_SAMPLES)
-        piece = as_float(background.pcm()[background.starts[row] :][:length])
+    for pcm in background.take(np.argsort(background.names)[:_NOISE_RECORDINGS]).each():
+        piece = as_float(pcm[:_NOISE_SAMPLES])
         if piece.any():
             pieces.append(piece * (10 ** (NOISE_DBFS / 20) / np.sqrt(np.mean(piece**2))))
     return np.concatenate(pieces) if pieces else np.zeros(1, np.float32)

@@ -27,8 +27,6 @@ from tcresnet.evaluation.summary import shared_experiment
 from tcresnet.training.runs import RECORD, Predictions, Run, find_failures, find_runs
 from tcresnet.units import Percent
 
-_BLOCK = 256  # clips decoded at a time
-
 log = logging.getLogger(__name__)
 
 
@@ -133,8 +131,7 @@ def _test_source(
 
 
 def _predict(file: ExportedModel, clips: Clips) -> Predictions:
-    blocks = (clips.take(slice(start, start + _BLOCK)) for start in range(0, len(clips), _BLOCK))
-    scores = [file.probabilities(block.waveforms(file.metadata.clip_samples)) for block in blocks]
+    scores = list(map(file.probabilities, clips.waveform_blocks(file.metadata.clip_samples)))
     return Predictions(clips.targets, np.concatenate(scores))
 
 

@@ -20,7 +20,7 @@ from tcresnet.errors import InputError, JobError
 from tcresnet.files import PARTIAL_PREFIX, atomic_path, cache_folder, write_atomically
 from tcresnet.units import Ints, Pcm, Seconds
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1  # raise it when the layout, or what decoding gives, changes
 KEEP_UNUSED: Seconds = 14 * 24 * 3600
@@ -91,7 +91,7 @@ def _read(folder: Path) -> Bank | None:
 
 def _build(folder: Path, files: Sequence[str], clip_samples: int | None) -> Bank:
     if len(files) >= _ANNOUNCE_FROM_FILES:
-        logger.info("Decoding %s files. Later commands reuse the result.", f"{len(files):,}")
+        log.info("Decoding %s files. Later commands reuse the result.", f"{len(files):,}")
     path = folder / "bank.npy"
     for abandoned in folder.glob(f"{PARTIAL_PREFIX}*"):
         abandoned.unlink()

@@ -1,8 +1,10 @@
 """Decoded audio, as spans of one memory-mapped file that all workers share."""
 
+import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +13,7 @@ from tcresnet.data.task import Task
 from tcresnet.settings import Settings
 from tcresnet.units import PCM_FULL_SCALE, Floats, Ints, Pcm
 
-if TYPE_CHECKING:
-    from tcresnet.data.recordings import FingerprintedRecordings
+_BLOCK = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,11 @@ class Recordings:
     def pcm(self) -> Pcm:
         return np.asarray(np.load(self.bank, mmap_mode="r"))
 
+    def each(self) -> Iterator[Pcm]:
+        pcm = self.pcm()
+        for start, length in zip(self.starts, self.lengths, strict=True):
+            yield pcm[start : start + length]
+
     def take(self, rows: Ints | slice) -> Self:
         arrays = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **{key: value[rows] for key, value in arrays.items()})  # type: ignore[arg-type]
@@ -43,12 +49,28 @@ class Recordings:
         waveforms /= PCM_FULL_SCALE
         return waveforms
 
+    def waveform_blocks(self, samples: int) -> Iterator[Floats]:
+        """The rows of `waveforms` a few at a time, so that a large split fits in memory."""
+        for first in range(0, len(self), _BLOCK):
+            yield self.take(slice(first, first + _BLOCK)).waveforms(samples)
+
 
 @dataclass(frozen=True, eq=False)
 class Clips(Recordings):
     """Labelled examples, none longer than the task's clip. Silence has length zero."""
 
     targets: Ints  # indices into the corpus's labels
+
+
+@dataclass(frozen=True, eq=False)
+class FingerprintedRecordings(Recordings):
+    digests: NDArray[np.bytes_]  # of each recording's samples
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the audio and its order; not of names, or of where the files are."""
+        described = self.digests.tobytes() + self.lengths.astype("<i8").tobytes()
+        return hashlib.sha256(described).hexdigest()[:16]
 
 
 class CorpusInfo(Settings):
@@ -84,4 +106,4 @@ class Dataset:
     background: Recordings  # noise recordings of any length; there may be none
     spare_unknown: Recordings  # training speakers' other words, all of them, sampled or not
     notes: tuple[str, ...]  # what the user should know: classes made, things the corpus lacks
-    negatives: "FingerprintedRecordings | None" = None  # keyword-free training speech
+    negatives: FingerprintedRecordings | None = None  # keyword-free training speech

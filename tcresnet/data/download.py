@@ -18,7 +18,7 @@ from tcresnet.errors import InputError, JobError
 from tcresnet.files import PARTIAL_PREFIX
 from tcresnet.settings import Settings
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 MAX_ARCHIVE_BYTES = 10_000_000_000
 MAX_UNPACKED_BYTES = 20_000_000_000
@@ -65,7 +65,7 @@ def download(archive: Archive, out: Path) -> Download:
         if (out / _RECEIPT).exists():
             receipt = Download.read_json(out / _RECEIPT)
             if receipt.sha256 == archive.sha256:
-                logger.info("%s already holds this archive.", out)
+                log.info("%s already holds this archive.", out)
                 return receipt.replace(path=out)
         if out.exists() and (out.is_file() or any(out.iterdir())):
             raise InputError(f"{out} already holds something else. Choose a new or empty folder.")
@@ -107,7 +107,7 @@ class _Meter:
 
 
 def _fetch(archive: Archive, folder: Path) -> Path:
-    logger.info("Downloading %s", archive.url)
+    log.info("Downloading %s", archive.url)
     pooch.get_logger().setLevel(logging.WARNING)
     columns = (*Progress.get_default_columns(), DownloadColumn())
     console = Console(stderr=True)
@@ -132,7 +132,7 @@ def _fetch(archive: Archive, folder: Path) -> Path:
 
 def _unpack(archive: Path, folder: Path) -> tuple[int, int]:
     """Write plain files only, and only below `folder`. Returns their count and total size."""
-    logger.info("Unpacking")
+    log.info("Unpacking")
     files = size = 0
     try:
         with tarfile.open(archive) as members:

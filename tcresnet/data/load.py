@@ -1,4 +1,4 @@
-"""The ways in: a dataset to train on, clips to test on, and long recordings."""
+"""The ways in: a dataset to train on, and clips to test on."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,15 +11,9 @@ from tcresnet.data import checks
 from tcresnet.data.clips import Clips, CorpusInfo, Dataset, DataSource, Recordings
 from tcresnet.data.corpus import TEST_ARCHIVE, Corpus, open_corpus
 from tcresnet.data.examples import make_dataset
-from tcresnet.data.recordings import Negatives, load_negatives, load_recordings
 from tcresnet.data.task import EXTRA_CLASSES, SILENCE, UNKNOWN, Task
 from tcresnet.data.wording import some
 from tcresnet.errors import InputError
-
-__all__ = [
-    "Negatives", "load_dataset", "load_negatives", "load_recordings", "load_test_clips",
-    "training_obstacle",
-]  # fmt: skip
 
 MIN_RECORDINGS = 3  # one for each split
 

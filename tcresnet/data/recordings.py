@@ -1,19 +1,17 @@
 """Long audio without labels: noise, and speech that holds no keyword."""
 
-import hashlib
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tcresnet.data import checks
 from tcresnet.data.cache import open_bank
-from tcresnet.data.clips import Recordings
+from tcresnet.data.clips import FingerprintedRecordings
 from tcresnet.data.listing import SPLIT_NAMES, SPLITS, audio_files
 from tcresnet.data.splitting import shuffle_key
 from tcresnet.errors import InputError
@@ -22,17 +20,6 @@ from tcresnet.units import Ints
 HELD_OUT_PERCENT = 20  # more than for clips: a rate of false alarms takes much audio to measure
 MIN_GROUPS = 5
 _LIBRISPEECH_NAME = re.compile(r"(\d+)-\d+-\d+\.\w+")
-
-
-@dataclass(frozen=True, eq=False)
-class FingerprintedRecordings(Recordings):
-    digests: NDArray[np.bytes_]  # of each recording's samples
-
-    @property
-    def fingerprint(self) -> str:
-        """Of the audio and its order; not of names, or of where the files are."""
-        described = self.digests.tobytes() + self.lengths.astype("<i8").tobytes()
-        return hashlib.sha256(described).hexdigest()[:16]
 
 
 class Negatives(NamedTuple):

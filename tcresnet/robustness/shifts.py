@@ -84,9 +84,9 @@ def _copies(tested: Recordings, trained: Recordings) -> list[str]:
 
 
 def _sketches(recordings: Recordings) -> Floats:
-    sketches, pcm = np.zeros((len(recordings), _SKETCH_POINTS), np.float32), recordings.pcm()
-    for sketch, start, length in zip(sketches, recordings.starts, recordings.lengths, strict=True):
-        points = pcm[start : start + length : _SKETCH_STEP][:_SKETCH_POINTS]
+    sketches = np.zeros((len(recordings), _SKETCH_POINTS), np.float32)
+    for sketch, pcm in zip(sketches, recordings.each(), strict=True):
+        points = pcm[::_SKETCH_STEP][:_SKETCH_POINTS]
         sketch[: len(points)] = points - points.mean()
         sketch /= np.linalg.norm(sketch) or 1
     return sketches
@@ -103,6 +103,4 @@ def _refuse_trained_clips(name: str, clips: Clips, dataset: Dataset) -> None:
 
 
 def _digests(recordings: Recordings) -> Iterator[bytes]:
-    pcm = recordings.pcm()
-    for start, length in zip(recordings.starts, recordings.lengths, strict=True):
-        yield hashlib.sha256(pcm[start : start + length].data).digest()
+    return (hashlib.sha256(pcm.data).digest() for pcm in recordings.each())

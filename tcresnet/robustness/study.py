@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from tcresnet.robustness.corpora import Layout
 from tcresnet.settings import Settings
-from tcresnet.training.conditions import CLEAN, CONDITIONS, ConditionName, Decibels
+from tcresnet.training.conditions import CLEAN, CONDITIONS, TRAINING_SNR, ConditionName, Decibels
 
 MAX_RUNS = 100_000
 _NEGATIONS = {"never", "non", "not", "un"}
@@ -48,7 +48,7 @@ class Noise(Settings):
 
     env: str | None = None
     imp: str | None = None
-    snr: tuple[_Snr, _Snr] = (-5, 25)
+    snr: tuple[_Snr, _Snr] = TRAINING_SNR
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:

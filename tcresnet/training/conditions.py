@@ -11,6 +11,7 @@ ConditionName: TypeAlias = Literal["clean", "specaugment", "env", "imp", "env+im
 CONDITIONS: tuple[ConditionName, ...] = get_args(ConditionName)
 CLEAN: ConditionName = "clean"  # also the name of the test set with nothing added
 NOISE_KINDS = ("env", "imp")
+TRAINING_SNR = (-5.0, 25.0)
 _MASKS = 2  # in time, and again across channels
 _MASK_SHARE = 8  # a mask covers at most an eighth of its axis
 

@@ -15,8 +15,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from tcresnet.audio import to_pcm
-from tcresnet.data.clips import Clips
-from tcresnet.data.recordings import FingerprintedRecordings, load_recordings
+from tcresnet.data.clips import Clips, FingerprintedRecordings
+from tcresnet.data.recordings import load_recordings
 from tcresnet.errors import InputError
 from tcresnet.features.store import stored_array
 from tcresnet.training.conditions import Decibels
@@ -40,9 +40,7 @@ def load_noise(folder: str | Path) -> FingerprintedRecordings:
     """The recordings below a folder, or `generated:NAME`. Silent ones are left out."""
     name = str(folder)
     noise = load_recordings(generated_folder(name) if name.startswith(GENERATED) else folder)
-    pcm = noise.pcm()
-    spans = zip(noise.starts, noise.lengths // _FRAME * _FRAME, strict=True)
-    audible = np.flatnonzero([pcm[start : start + length].any() for start, length in spans])
+    audible = np.flatnonzero([pcm[: len(pcm) // _FRAME * _FRAME].any() for pcm in noise.each()])
     if not len(audible):
         raise InputError(f"{folder} holds only silence. Give a folder of noise recordings.")
     return noise.take(audible)

@@ -9,8 +9,7 @@ import numpy as np
 import soxr
 
 from tcresnet.audio import to_pcm
-from tcresnet.data.clips import Clips, Dataset
-from tcresnet.data.recordings import FingerprintedRecordings
+from tcresnet.data.clips import Clips, Dataset, FingerprintedRecordings
 from tcresnet.errors import InputError
 from tcresnet.features.batch import clip_features
 from tcresnet.features.store import stored_array
@@ -19,6 +18,7 @@ from tcresnet.training.conditions import (
     CLEAN,
     CONDITIONS,
     NOISE_KINDS,
+    TRAINING_SNR,
     Condition,
     Decibels,
     NoiseFolder,
@@ -30,7 +30,6 @@ from tcresnet.training.noise import Mix, load_noise
 from tcresnet.training.runs import Experiment
 from tcresnet.units import SAMPLE_RATE, Floats, Pcm
 
-TRAINING_SNR = (-5.0, 25.0)
 SPEEDS = (0.95, 1.0, 1.05)
 
 

@@ -11,7 +11,8 @@ import soundfile
 import tcbench
 from deploy.detection.negatives import held_out
 from deploy.detection.tuning import Target
-from tcresnet.data.load import load_dataset, load_negatives
+from tcresnet.data.load import load_dataset
+from tcresnet.data.recordings import load_negatives
 from tcresnet.training.runs import Run, open_run
 
 

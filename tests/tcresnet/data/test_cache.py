@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tcresnet import audio
-from tcresnet.data.load import load_negatives, load_recordings
+from tcresnet.data.recordings import load_negatives, load_recordings
 from tcresnet.errors import InputError, JobError
 from tests.tcresnet.data.corpora import names_like, samples_of, write
 
