@@ -7,10 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import tcresnet
-from deploy.records import Variant, exports_folder, find_exports
+from deploy.records import Variant, kept_export
 from deploy.trust import Trust, require_network, trusted_module
 from tcresnet.errors import InputError
-from tcresnet.files import cache_folder, sha256, write_atomically
+from tcresnet.files import cache_folder, write_atomically
 from tcresnet.models.registry import MODELS, model_spec
 from tcresnet.training.runs import MODEL, RECORD, Run, folder_name, open_run
 
@@ -57,27 +57,14 @@ def run_that_keeps(file: Path) -> Run | None:
 
 def _float32_export(run: Run, trust: Trust, foreign: bool) -> Path:
     variant = Variant()
-    if _is_current(run, variant):
-        return exports_folder(run) / f"{variant.name}.tflite"
+    if kept := kept_export(run, variant):
+        return kept.path
     if foreign:
         require_network(run.record.experiment.features, trust, run.folder)
     log.info("Exporting %s, seed %d, as float32.", run.record.name, run.record.seed)
     from deploy.export import export_run
 
     return export_run(run, variant, trust=trusted_module(run, trust)).path
-
-
-def _is_current(run: Run, variant: Variant) -> bool:
-    try:
-        return any(
-            record.variant == variant.name
-            and record.path.parent == exports_folder(run)
-            and record.sha256 == sha256(record.path)
-            and record.keras_sha256 == sha256(run.folder / MODEL)
-            for record in find_exports(run)
-        )
-    except (InputError, OSError):  # a damaged record or a missing file is made again
-        return False
 
 
 def _untrained_export(name: str) -> Path:

@@ -30,7 +30,7 @@ def export(
 
     The file and its record are kept in the seed's `exports/` folder; `out` gets a copy. `data` is
     where the run's corpus has moved to, and `trust` is as for `predict`.
-    The file's threshold is chosen for `false_alarms_per_hour` (5 if left out) on the validation
+    The file's threshold is chosen for `false_alarms_per_hour` (7 if left out) on the validation
     split of `negatives`, or of the run's own keyword-free speech.
     Raises JobError, and writes nothing, if the file disagrees with the Keras model.
     """

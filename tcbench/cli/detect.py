@@ -1,7 +1,7 @@
 """`tcbench detect`"""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -72,29 +72,3 @@ def _stream_json(records: Iterator[Any]) -> None:
             separator = ","
     finally:
         click.echo("]")
-
-
-def show_stream_evaluations(results: Sequence[Any], seeds: Sequence[int] | None) -> None:
-    """The table of `evaluate --negatives`."""
-    columns: Columns = {
-        "Seed": lambda row: seeds and seeds[row],
-        "Threshold": lambda row: f"{results[row].counts.threshold:.7g}",
-        "Words found": lambda row: f"{results[row].counts.found:,} of {results[row].words:,}",
-        "Found % (95%)": lambda row: _within(results[row].recall, results[row].recall_interval),
-        "Wrong": lambda row: results[row].counts.wrong_labels,
-        "Repeated": lambda row: results[row].counts.duplicates,
-        "Stray": lambda row: results[row].counts.strays,
-        "False alarms": lambda row: results[row].counts.false_alarms,
-        "An hour (95%)": lambda row: _within(
-            results[row].false_alarms_per_hour, results[row].false_alarms_interval
-        ),
-    }
-    caption = (
-        "At the stored threshold, with the test words in one stream. False alarms are on "
-        f"{60 * results[0].hours:.1f} min of keyword-free speech."
-    )
-    show(range(len(results)), columns, as_json=False, caption=caption)
-
-
-def _within(value: float, interval: tuple[float, float]) -> str:
-    return f"{value:.1f} ({interval[0]:.1f} to {interval[1]:.1f})"

@@ -1,11 +1,10 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import tcbench
-from tcbench.cli.detect import show_stream_evaluations
 from tcbench.cli.output import Columns, json_option, show
 from tcbench.cli.trust import trust_option
 
@@ -71,7 +70,7 @@ def evaluate(
         _show_labels(record)
         if record.detection:
             click.echo()
-            show_stream_evaluations(record.detection, record.seeds)
+            _show_streams(record.detection, record.seeds)
 
 
 def _show_labels(record: "Evaluation") -> None:
@@ -87,3 +86,29 @@ def _show_labels(record: "Evaluation") -> None:
     synthetic = ", synthetic audio" if record.synthetic else ""
     caption = f"{record.corpus} ({record.protocol}{synthetic}), {record.test_clips:,} test clips."
     show(list(record.recall), columns, as_json=False, caption=caption)
+
+
+def _show_streams(results: Sequence[Any], seeds: Sequence[int] | None) -> None:
+    """The table of `evaluate --negatives`."""
+    columns: Columns = {
+        "Seed": lambda row: seeds and seeds[row],
+        "Threshold": lambda row: f"{results[row].counts.threshold:.7g}",
+        "Words found": lambda row: f"{results[row].counts.found:,} of {results[row].words:,}",
+        "Found % (95%)": lambda row: _within(results[row].recall, results[row].recall_interval),
+        "Wrong": lambda row: results[row].counts.wrong_labels,
+        "Repeated": lambda row: results[row].counts.duplicates,
+        "Stray": lambda row: results[row].counts.strays,
+        "False alarms": lambda row: results[row].counts.false_alarms,
+        "An hour (95%)": lambda row: _within(
+            results[row].false_alarms_per_hour, results[row].false_alarms_interval
+        ),
+    }
+    caption = (
+        "At the stored threshold, with the test words in one stream. False alarms are on "
+        f"{60 * results[0].hours:.1f} min of keyword-free speech."
+    )
+    show(range(len(results)), columns, as_json=False, caption=caption)
+
+
+def _within(value: float, interval: tuple[float, float]) -> str:
+    return f"{value:.1f} ({interval[0]:.1f} to {interval[1]:.1f})"
