@@ -5,7 +5,15 @@ Tensors here are (time, frequency, channels); the paper writes frequency first.
 
 from tcresnet.backend import keras
 from tcresnet.errors import InputError
-from tcresnet.models.blocks import Tensor, as_image, conv, depthwise, global_average, relu
+from tcresnet.models.blocks import (
+    Tensor,
+    as_image,
+    batch_norm,
+    conv,
+    depthwise,
+    global_average,
+    relu,
+)
 
 SUB_BANDS = 5
 # Blocks, width as a multiple of the base, the first block's frequency stride, time dilation.
@@ -80,4 +88,4 @@ def _conv_bn_relu(x: Tensor, width: int, size: int, frequency_stride: int, name:
 
 
 def _bn(x: Tensor, name: str) -> Tensor:
-    return keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5, name=f"{name}_bn")(x)
+    return batch_norm(x, name, 0.9, epsilon=1e-5)

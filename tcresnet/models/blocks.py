@@ -27,6 +27,10 @@ def depthwise(x: Tensor, size: Size, stride: Size, name: str, **options: object)
     return layer(size, stride, name=f"{name}_conv", **options)(x)
 
 
+def batch_norm(x: Tensor, name: str, momentum: float, **options: object) -> Tensor:
+    return keras.layers.BatchNormalization(momentum=momentum, name=f"{name}_bn", **options)(x)
+
+
 def relu(x: Tensor, name: str) -> Tensor:
     return keras.layers.ReLU(name=f"{name}_relu")(x)
 

@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 
 from tcresnet.backend import keras
-from tcresnet.models.blocks import Size, Tensor, as_image, conv, depthwise, global_average, relu
+from tcresnet.models.blocks import (
+    Size,
+    Tensor,
+    as_image,
+    batch_norm,
+    conv,
+    depthwise,
+    global_average,
+    relu,
+)
 
 
 def ds_cnn(
@@ -21,5 +30,4 @@ def ds_cnn(
 
 
 def _bn_relu(x: Tensor, name: str) -> Tensor:
-    x = keras.layers.BatchNormalization(momentum=0.96, scale=False, name=f"{name}_bn")(x)
-    return relu(x, name)
+    return relu(batch_norm(x, name, 0.96, scale=False), name)

@@ -2,6 +2,7 @@
 
 import importlib
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -37,20 +38,41 @@ _bc_resnet = partial(_spec, "BC-ResNet", "bc_resnet.bc_resnet", "log-mel-40")
 _tenet = partial(_spec, "TENet", "tenet.tenet", "mfcc-40", "tenet")
 
 
-def _causal(name: str, widths: tuple[int, ...]) -> ModelSpec:
-    """A TC-ResNet that never pads time. Its head averages at least `_CAUSAL_STEPS` steps."""
-    reach, stride = 3, 1
-    for before, width in pairwise(widths):
-        reach += 8 * stride
-        stride *= 1 if width == before else 2
-        reach += 8 * stride
+def _causal(spec: ModelSpec, recipe: str, path: Iterable[tuple[int, int]]) -> ModelSpec:
+    """The model with no padding of time. Its head averages at least `_CAUSAL_STEPS` steps.
+
+    `path` is the size and stride of each convolution on the longest way through it.
+    """
+    reach, stride = 1, 1
+    for size, step in path:
+        reach += (size - 1) * stride
+        stride *= step
 
     def input_frames(clip_frames: int) -> int:
         steps = max(_CAUSAL_STEPS, math.ceil((clip_frames - reach) / stride) + 1)
         return reach + stride * (steps - 1)
 
-    spec = _tc_resnet(f"{name}-stream", widths=widths, padding="valid")
-    return replace(spec, recipe="tc-resnet-stream", input_frames=input_frames)
+    padded: Callable[..., Any] = spec.build
+    name, build = f"{spec.name}-stream", partial(padded, padding="valid")
+    return replace(spec, name=name, build=build, recipe=recipe, input_frames=input_frames)
+
+
+def _causal_tc_resnet(name: str, widths: tuple[int, ...]) -> ModelSpec:
+    path = [(3, 1)]
+    for before, width in pairwise(widths):
+        path += [(9, 1 if width == before else 2), (9, 1)]
+    return _causal(_tc_resnet(name, widths=widths), "tc-resnet-stream", path)
+
+
+def _lite_blocks(size: int) -> tuple[tuple[int, int, int], ...]:
+    """Width, kernel size and stride."""
+    early = (32, 3, 1), (32, 3, 1), (48, 3, 2)
+    return *early, (48, size, 1), (48, size, 1), (64, size, 2), (64, size, 1)
+
+
+def _lite(size: int) -> ModelSpec:
+    name, function = "tc-resnet-lite", "tc_resnet_lite.tc_resnet_lite"
+    return _spec("TC-ResNet-lite", function, "mfcc-32-20ms", name, name, blocks=_lite_blocks(size))
 
 
 def _study(family: str, scales: tuple[float, ...], **preset: bool) -> list[ModelSpec]:
@@ -68,7 +90,11 @@ _TC_RESNET_WIDTHS = {
     "tc-resnet14-1.5": (24, 36, 36, 48, 48, 72, 72),
 }
 _CAUSAL_STEPS = 4
-_CAUSAL = [_causal(name, widths) for name, widths in _TC_RESNET_WIDTHS.items()]
+_CAUSAL = [
+    *(_causal_tc_resnet(name, widths) for name, widths in _TC_RESNET_WIDTHS.items()),
+    # Longer kernels, which cost no more, let it hear what came before a word.
+    _causal(_lite(9), "tc-resnet-lite-stream", (block[1:] for block in _lite_blocks(9))),
+]
 _PAPER = [
     _spec("CNN-1/2", "cnn.cnn_1", "mfcc-40-20ms", "cnn-1", "cnn-1"),
     _spec("CNN-1/2", "cnn.cnn_2", "mfcc-40-20ms", "cnn-2", "cnn-2"),
@@ -90,6 +116,7 @@ _LATER = [
     _bc_resnet("bc-resnet-8", "bc-resnet-8", scale=8),
     _tenet("tenet6-narrow", width=16, stage_blocks=2),
     _tenet("tenet12", width=32, stage_blocks=4),
+    _lite(5),
 ]
 _SCALES = (0.25, 0.5, 1, 2, 4)
 _STUDY = [
@@ -107,7 +134,6 @@ _STUDY = [
 MODELS = {spec.name: spec for spec in _PAPER + _LATER + _CAUSAL + _STUDY}
 PAPER_MODELS = tuple(spec.name for spec in _PAPER)
 BENCHMARK_MODELS = tuple(spec.name for spec in _PAPER + _LATER)
-CAUSAL_MODELS = tuple(spec.name for spec in _CAUSAL)
 STUDY_MODELS = tuple(spec.name for spec in _STUDY)
 
 

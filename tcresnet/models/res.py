@@ -1,7 +1,7 @@
 """Res8 and Res15 (Tang and Lin, 2018): 3x3 residual networks that keep their resolution."""
 
 from tcresnet.backend import keras
-from tcresnet.models.blocks import Size, Tensor, as_image, conv, global_average, relu
+from tcresnet.models.blocks import Size, Tensor, as_image, batch_norm, conv, global_average, relu
 
 
 def res8(shape: tuple[int, int], classes: int, *, width: int, pool_stride: Size) -> keras.Model:
@@ -39,6 +39,4 @@ def _conv_relu(x: Tensor, width: int, dilation: int, name: str) -> Tensor:
 
 
 def _bn(x: Tensor, name: str) -> Tensor:
-    return keras.layers.BatchNormalization(
-        momentum=0.997, center=False, scale=False, name=f"{name}_bn"
-    )(x)
+    return batch_norm(x, name, 0.997, center=False, scale=False)

@@ -5,7 +5,7 @@ has one layer fewer.
 """
 
 from tcresnet.backend import keras
-from tcresnet.models.blocks import Tensor, as_image, conv, global_average, relu
+from tcresnet.models.blocks import Tensor, as_image, batch_norm, conv, global_average, relu
 
 # The x-vector's kernels and dilations, at a quarter of its widths.
 TDNN_LAYERS = ((128, 5, 1), (128, 3, 2), (128, 3, 3), (128, 1, 1), (384, 1, 1))
@@ -87,4 +87,4 @@ def _conv_bn_relu(x: Tensor, width: int, size: int, name: str) -> Tensor:
 
 
 def _bn(x: Tensor, name: str) -> Tensor:
-    return keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5, name=f"{name}_bn")(x)
+    return batch_norm(x, name, 0.9, epsilon=1e-5)

@@ -6,7 +6,7 @@
 from collections.abc import Sequence
 
 from tcresnet.backend import keras
-from tcresnet.models.blocks import Tensor, as_image, conv, global_average, relu
+from tcresnet.models.blocks import Tensor, as_image, batch_norm, conv, global_average, relu
 
 
 def tc_resnet(
@@ -49,5 +49,4 @@ def _block(x: Tensor, width: int, size: int, padding: str, name: str) -> Tensor:
 
 
 def _conv_bn(x: Tensor, width: int, size: int, stride: int, padding: str, name: str) -> Tensor:
-    x = conv(x, width, size, stride, name, padding=padding)
-    return keras.layers.BatchNormalization(momentum=0.997, name=f"{name}_bn")(x)
+    return batch_norm(conv(x, width, size, stride, name, padding=padding), name, 0.997)

@@ -1,7 +1,7 @@
 """TENet (Li et al., 2020): inverted bottlenecks that convolve over time alone."""
 
 from tcresnet.backend import keras
-from tcresnet.models.blocks import Tensor, conv, depthwise, global_average, relu
+from tcresnet.models.blocks import Tensor, batch_norm, conv, depthwise, global_average, relu
 
 STAGES = 3
 EXPANSION = 3
@@ -28,4 +28,4 @@ def _bottleneck(x: Tensor, stride: int, name: str) -> Tensor:
 
 
 def _bn(x: Tensor, name: str) -> Tensor:
-    return keras.layers.BatchNormalization(momentum=0.99, name=f"{name}_bn")(x)
+    return batch_norm(x, name, 0.99)

@@ -44,15 +44,18 @@ def feature_masks(
     clips, frames, channels = shape
     masks = []
     if settings.time_masks:
-        kept = _kept(clips, frames, settings.time_masks, settings.time_mask_frames, random)
+        kept = unmasked(clips, frames, settings.time_masks, settings.time_mask_frames, random)
         masks.append(kept[:, :, None])
     if settings.channel_masks:
-        kept = _kept(clips, channels, settings.channel_masks, settings.channel_mask_width, random)
+        kept = unmasked(
+            clips, channels, settings.channel_masks, settings.channel_mask_width, random
+        )
         masks.append(kept[:, None, :])
     return masks
 
 
-def _kept(clips: int, size: int, masks: int, widest: int, random: Generator) -> Floats:
+def unmasked(clips: int, size: int, masks: int, widest: int, random: Generator) -> Floats:
+    """(clips, size) of ones, with `masks` random runs of zeros in each row."""
     widths = random.integers(min(widest, size), size=(clips, masks, 1), endpoint=True)
     starts = random.integers(size - widths, endpoint=True)
     positions = np.arange(size)

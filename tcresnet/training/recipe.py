@@ -38,6 +38,9 @@ class Augmentation(Settings):
     noise_gain: float = Field(0.1, ge=0, le=10)
     frequency_warp: float = Field(0.0, ge=0, le=0.5)  # 0.1 moves frequencies by up to 10%
     response_decibels: float = Field(0.0, ge=0, le=20)  # the deviation of a random equaliser
+    # Runs of mel bands set to the clip's mean level, before the DCT if there is one.
+    band_masks: int = Field(0, ge=0, le=10)
+    band_mask_width: int = Field(5, ge=1, le=256)
     time_masks: int = Field(0, ge=0, le=10)
     time_mask_frames: int = Field(20, ge=1, le=1000)
     channel_masks: int = Field(0, ge=0, le=10)
@@ -81,9 +84,10 @@ class Recipe(Settings):
     steps: int | None = Field(None, ge=1, le=MAX_STEPS)
     epochs: int | None = Field(None, ge=1, le=100_000)
     batch_size: int = Field(100, ge=2, le=4096)
-    optimizer: Literal["sgd", "adam"] = "sgd"
+    optimizer: Literal["sgd", "adam", "adamw"] = "sgd"
     momentum: float = Field(0.9, ge=0, lt=1)
     # Adds weight_decay * sum(w^2) / 2 to the loss, over all but batch-norm parameters.
+    # "adamw" instead shrinks those weights by rate * weight_decay at each step.
     weight_decay: float = Field(0.0, ge=0, le=1)
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     # 0 draws every clip equally often, 1 every class.

@@ -13,6 +13,7 @@ from tcresnet.models.registry import build_model, model_spec
 from tcresnet.training.batches import Batch
 from tcresnet.training.fast_path import fast_view, suits_xla
 from tcresnet.training.fine_tuning import inherit_weights
+from tcresnet.training.recipe import Recipe
 from tcresnet.training.runs import Experiment, Run
 from tcresnet.units import Floats
 
@@ -49,12 +50,9 @@ class Trainer:
         norms = [layer for layer in layers if isinstance(layer, keras.layers.BatchNormalization)]
         for norm in norms:
             norm.momentum = batch_norm_momentum(norm.momentum, experiment.steps)
-        self._undecayed = {id(weight) for norm in norms for weight in norm.weights}
-        self._optimizer = (
-            keras.optimizers.SGD(momentum=recipe.momentum)
-            if recipe.optimizer == "sgd"
-            else keras.optimizers.Adam(epsilon=1e-8)  # as in the published recipes
-        )
+        undecayed = [weight for norm in norms for weight in norm.weights]
+        self._undecayed = set(map(id, undecayed))
+        self._optimizer = _optimizer(recipe, undecayed)
         self._optimizer.build(self.model.trainable_variables)
         self._loss_sum = keras.Variable(0.0, trainable=False)
         # `model.variables` includes the state of dropout's generators.
@@ -125,7 +123,7 @@ class Trainer:
             loss = -tf.reduce_mean(tf.reduce_sum(wanted * tf.nn.log_softmax(logits), axis=1))
             objective = sum(self._network.losses, loss)
         gradients = tape.gradient(objective, weights, unconnected_gradients="zero")
-        if recipe.weight_decay:
+        if recipe.weight_decay and recipe.optimizer != "adamw":
             gradients = [
                 gradient
                 if id(weight) in self._undecayed
@@ -135,6 +133,16 @@ class Trainer:
         self._optimizer.learning_rate.assign(rate)
         self._optimizer.apply(gradients, weights)
         self._loss_sum.assign_add(loss)
+
+
+def _optimizer(recipe: Recipe, undecayed: Sequence[keras.Variable]) -> keras.Optimizer:
+    if recipe.optimizer == "sgd":
+        return keras.optimizers.SGD(momentum=recipe.momentum)
+    if recipe.optimizer == "adam":
+        return keras.optimizers.Adam(epsilon=1e-8)  # as in the published recipes
+    optimizer = keras.optimizers.AdamW(weight_decay=recipe.weight_decay, beta_2=0.99, epsilon=1e-8)
+    optimizer.exclude_from_weight_decay(undecayed)
+    return optimizer
 
 
 def _values(variables: Sequence[keras.Variable]) -> Arrays:

@@ -11,7 +11,7 @@ from deploy.untrained import disturbed
 from tcresnet.backend import keras
 from tcresnet.errors import InputError
 from tcresnet.features.extract import extract
-from tcresnet.features.settings import FeatureSettings
+from tcresnet.features.settings import FeatureSettings, feature_preset
 from tcresnet.models.registry import MODELS, build_model
 from tests.deploy.causal import causal_tc_resnet
 from tests.deploy.files import (
@@ -40,14 +40,24 @@ def file(model, request):
 
 
 def whole_model_at_each_step(model, metadata, audio):
-    padded = np.pad(audio, (metadata.input_samples - STEP, 0))
-    windows = sliding_window_view(padded, metadata.input_samples)[::STEP]
-    return model(extract(windows, metadata.features)).numpy()
+    features = metadata.features
+    heard = features.window + (model.input_shape[1] - 1) * features.hop  # whole frames only
+    windows = sliding_window_view(np.pad(audio, (heard - STEP, 0)), heard)[::STEP]
+    return model(extract(windows, features)).numpy()
 
 
 def test_each_step_equals_the_whole_model_from_the_first_step_on(model, file):
     expected = whole_model_at_each_step(model, file.metadata, AUDIO)
     assert expected.shape == (50, 12)
+    np.testing.assert_allclose(file.stream().feed(AUDIO), expected, rtol=0, atol=1e-4)
+
+
+def test_the_lite_model_streams_exactly_too():
+    spec = MODELS["tc-resnet-lite-stream"]
+    features = feature_preset(spec.features)
+    model = disturbed(build_model(spec, features.shape(16_000), 12))
+    file = ExportedModel(export_model(model, features, streaming=True)[0].content)
+    expected = whole_model_at_each_step(model, file.metadata, AUDIO)
     np.testing.assert_allclose(file.stream().feed(AUDIO), expected, rtol=0, atol=1e-4)
 
 

@@ -10,7 +10,6 @@ from tcresnet.errors import InputError
 from tcresnet.features.settings import feature_preset
 from tcresnet.models.registry import (
     BENCHMARK_MODELS,
-    CAUSAL_MODELS,
     MODELS,
     STUDY_MODELS,
     build_model,
@@ -21,8 +20,8 @@ from tcresnet.training.recipe import Recipe
 
 ONE_OF_EACH = [
     "cnn-1", "cnn-2", "ds-cnn-m", "res8-narrow", "res15-narrow", "tc-resnet8", "2d-resnet8-pool",
-    "res8-original", "bc-resnet-1", "tenet6-narrow", "tdnn-x0.25", "dnn-x0.25", "dnn-gru-x0.25",
-    "cnn-x0.25", "cnn14-x0.25-shallow",
+    "res8-original", "bc-resnet-1", "tenet6-narrow", "tc-resnet-lite", "tdnn-x0.25", "dnn-x0.25",
+    "dnn-gru-x0.25", "cnn-x0.25", "cnn14-x0.25-shallow",
 ]  # fmt: skip
 
 
@@ -41,7 +40,8 @@ def test_looking_up_a_model_imports_neither_tensorflow_nor_the_users_code():
 
 
 def test_no_two_models_share_a_name():
-    assert len(MODELS) == len(BENCHMARK_MODELS) + len(CAUSAL_MODELS) + len(STUDY_MODELS) == 65
+    causal = [name for name in MODELS if name.endswith("-stream")]
+    assert len(MODELS) == len(BENCHMARK_MODELS) + len(causal) + len(STUDY_MODELS) == 67
 
 
 def test_a_mistyped_name_gets_the_nearest_one():
@@ -77,7 +77,7 @@ def test_recipes_are_the_published_ones(name, optimizer, batch, decay, rates_by_
     assert rates == pytest.approx(rates_by_step, abs=1e-6)
 
 
-def test_only_the_larger_bc_resnets_mask_their_features():
+def test_only_the_larger_bc_resnets_mask_channels():
     masking = {name: recipe_of(name).augmentation for name in MODELS}
     widths = {name: a.channel_mask_width for name, a in masking.items() if a.channel_masks}
     assert widths == {"bc-resnet-3": 5, "bc-resnet-8": 7}

@@ -152,6 +152,7 @@ def test_a_causal_model_hears_audio_before_the_clip_in_training_and_silence_in_t
     ("model", "recipe", "features"),
     [
         ("tc-resnet8-stream", "tc-resnet-stream", None),
+        ("tc-resnet-lite", "tc-resnet-lite", None),
         *(
             ("tc-resnet8", "bc-resnet-3", name)
             for name, kind in FEATURE_PRESETS.items()
@@ -181,3 +182,20 @@ def test_a_warped_tone_looks_like_a_tone_of_another_pitch(preset):
     assert abs(peaks.min() - of_tones[pitches == 1800]) <= 1
     assert abs(peaks.max() - of_tones[pitches == 2200]) <= 1
     assert np.ptp(peaks) >= 2
+
+
+def test_band_masks_level_the_same_mel_bands_with_or_without_a_dct():
+    log_mel = feature_preset("log-mel-40")
+    mfcc = log_mel.replace(kind="mfcc")
+    audio = np.random.default_rng(0).normal(0, 0.1, (200, 2000)).astype("f")
+    settings = Augmentation(band_masks=1, band_mask_width=5)
+    bands, coefficients = (
+        vary_voices(extract(audio, kind), kind, settings, np.random.default_rng(0))
+        for kind in (log_mel, mfcc)
+    )
+    before = extract(audio, log_mel)
+    is_masked = (bands != before).any(axis=1)
+    assert set(is_masked.sum(axis=1)) == set(range(6))
+    expected = np.where(is_masked[:, None], before.mean(axis=(1, 2), keepdims=True), before)
+    np.testing.assert_allclose(bands, expected, atol=1e-4)
+    np.testing.assert_allclose(coefficients, expected @ matrices(mfcc).dct, atol=1e-3)

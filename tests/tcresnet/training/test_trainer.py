@@ -7,7 +7,7 @@ import pytest
 
 from tcbench.experiments import make_entry
 from tcresnet.backend import keras
-from tcresnet.models.registry import BENCHMARK_MODELS, CAUSAL_MODELS
+from tcresnet.models.registry import MODELS, STUDY_MODELS
 from tcresnet.training.batches import Batches, held_out_features
 from tcresnet.training.checkpoint import CHECKPOINT, load_checkpoint
 from tcresnet.training.jobs import Job
@@ -18,7 +18,10 @@ from tcresnet.training.trainer import Trainer, seeded_model
 from tcresnet.training.turn import take_turn
 from tests import tiny
 
-CHEAPEST = ("cnn-2", "ds-cnn-s", "res8-original", "bc-resnet-1", "tenet6-narrow", "2d-resnet8-pool")
+CHEAPEST = (
+    "cnn-2", "ds-cnn-s", "res8-original", "bc-resnet-1", "tenet6-narrow", "2d-resnet8-pool",
+    "tc-resnet-lite",
+)  # fmt: skip
 
 
 def with_recipe(entry, **changes):
@@ -47,6 +50,20 @@ def test_steps_equal_stock_keras_with_l2_regularisers(demo):
         stock.train_on_batch(*batch)
     for found, expected in zip(trainer.model.get_weights(), stock.get_weights(), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-5)
+
+
+def test_adamw_shrinks_all_but_batch_norm_weights_apart_from_the_gradient(demo):
+    entry = make_entry(tiny.NAME, demo, steps=3000, recipe="tc-resnet")
+    settings = {"optimizer": "adamw", "schedule": Schedule(rates=[0.01])}
+    batch, after = Batches(demo, entry.experiment, 0)[0], {}
+    for decay in (0, 0.5):
+        trainer = Trainer(with_recipe(entry, weight_decay=decay, **settings).experiment)
+        before = [weight.numpy() for weight in trainer.model.trainable_weights]
+        trainer.train([batch], 0)
+        after[decay] = trainer.model.trainable_weights
+    for start, plain, decayed in zip(before, after[0], after[0.5], strict=True):
+        shrink = 0 if plain.name in ("gamma", "beta") else 0.01 * 0.5
+        np.testing.assert_allclose(plain - decayed, shrink * start, atol=1e-6)
 
 
 def test_two_seeds_share_no_weight_and_no_dropout(demo):
@@ -145,7 +162,8 @@ def test_a_result_depends_on_no_neighbour_pause_or_damaged_checkpoint(demo, tmp_
     "model",
     [
         pytest.param(model, marks=[] if model in CHEAPEST else [pytest.mark.slow])
-        for model in (*BENCHMARK_MODELS, *CAUSAL_MODELS)
+        for model in MODELS
+        if model not in STUDY_MODELS
     ],
 )
 def test_every_model_takes_training_steps(demo, model):
