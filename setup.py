@@ -5,6 +5,7 @@ from setuptools import find_namespace_packages, find_packages, setup
 setup(
     packages=[
         *find_packages(include=["tcbench*", "tcresnet*", "deploy*", "android_bench*"]),
+        "deploy.builtin",
         "tcbench.configs",
         *(f"tcbench.configs.{name}" for name in find_namespace_packages("configs", ["__*"])),
     ],

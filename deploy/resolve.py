@@ -14,6 +14,9 @@ from tcresnet.files import cache_folder, write_atomically
 from tcresnet.models.registry import MODELS, model_spec
 from tcresnet.training.runs import MODEL, RECORD, Run, folder_name, open_run
 
+BUILTIN = "builtin"
+BUILTIN_FILE = Path(__file__).with_name("builtin") / "commands.tflite"
+
 log = logging.getLogger(__name__)
 
 
@@ -29,6 +32,7 @@ def resolve_tflite(
 ) -> ResolvedModel:
     """A file as it is; a run as its float32 export; a model's name as an untrained export.
 
+    "builtin", unless a file or folder has that name, is the trained model that ships with tcbench.
     A `foreign` run is one that this command did not train, so its network needs `trust` too.
     """
     path, name = Path(model), str(model)
@@ -39,13 +43,17 @@ def resolve_tflite(
     if path.is_dir():
         run = open_run(path)
         return ResolvedModel(run.record.name, _float32_export(run, trust, foreign), run)
+    if name == BUILTIN:
+        return ResolvedModel(BUILTIN, BUILTIN_FILE)
     is_path = len(path.parts) > 1 or path.suffix == ".tflite"
     if allow_untrained and not is_path:
         return ResolvedModel(name, _untrained_export(name))
     problem = (
         "is a model's name, and has no trained weights" if name in MODELS else "does not exist"
     )
-    raise InputError(f"{model} {problem}. Give a .tflite file, or a run folder: OUT/<model>.")
+    raise InputError(
+        f"{model} {problem}. Give a .tflite file, a run folder (OUT/<model>), or {BUILTIN}."
+    )
 
 
 def run_that_keeps(file: Path) -> Run | None:

@@ -34,11 +34,12 @@ def detect(
 ) -> None:
     """Find keywords in long recordings, or live.
 
-    MODEL is a .tflite file from `tcbench export`, or a run. With - as AUDIO, it reads WAV or raw
-    16-bit mono PCM from standard input, and prints each word as it fires:
+    MODEL is a .tflite file from `tcbench export`, a run, or `builtin`, which knows yes, no, up,
+    down, left, right, on, off, stop and go. With - as AUDIO, it reads WAV or raw 16-bit mono PCM
+    from standard input, and prints each word as it fires:
 
     \b
-      arecord -f S16_LE -r 16000 | tcbench detect model.tflite -
+      arecord -f S16_LE -r 16000 | tcbench detect builtin -
     """
     if "-" not in audio:
         if rate is not None:

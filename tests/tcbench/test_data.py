@@ -3,9 +3,6 @@ import io
 import json
 import shutil
 import tarfile
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
@@ -62,23 +59,6 @@ def test_check_explains_a_missing_folder_and_a_misspelt_key(cli, tmp_path):
     (tmp_path / "task.toml").write_text("clip_second = 2")
     misspelt = cli("data", "check", tmp_path, "--task", tmp_path / "task.toml")
     assert (misspelt.exit_code, "Did you mean 'clip_seconds'" in misspelt.stderr) == (2, True)
-
-
-class QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture
-def served(tmp_path, monkeypatch):
-    """The path that a loopback server serves, and its URL."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    folder = tmp_path / "served"
-    folder.mkdir()
-    with HTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield folder / "corpus.tar.gz", f"http://127.0.0.1:{server.server_port}/corpus.tar.gz"
-        server.shutdown()
 
 
 @pytest.fixture
