@@ -1,0 +1,1 @@
+"""Trains and measures the models of docs/results.md, and writes that page."""

@@ -1,0 +1,104 @@
+"""Trains the planned models, and stores their scores and every model's costs."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import tcbench
+from benchmarks.results.plan import PLAN, Planned
+from benchmarks.results.stored import Accuracies, Cost, Costs, Scored, Trained, stored_path
+from deploy.metadata import Precision
+from deploy.records import find_exports
+from tcbench.experiments import make_entry
+from tcresnet.data.clips import Dataset, DataSource
+from tcresnet.data.load import load_dataset
+from tcresnet.errors import InputError
+from tcresnet.models.registry import MODELS, PAPER_MODELS
+from tcresnet.robustness.measure import time_step
+from tcresnet.training.runs import Run, find_runs
+from tcresnet.training.workers import LocalWorkers
+
+EMULATED = "cortex-a53"
+_HOST_SECONDS = 0.2  # of each round, going by a first look
+_HOST_ROUNDS = 3
+
+
+def train(data: Path, out: Path) -> None:
+    for name, model, seeds, steps, recipe in PLAN:
+        tcbench.train(data, out, models=model, seeds=seeds, steps=steps, recipe=recipe, name=name)
+
+
+def score(data: Path, out: Path) -> None:
+    """A model with no run in `out` keeps its stored result, so the work can be shared out."""
+    dataset, path = load_dataset(DataSource(path=data)), stored_path(Accuracies)
+    earlier = Accuracies.read_json(path) if path.exists() else None
+    is_same = earlier and earlier.corpus.fingerprint == dataset.info.fingerprint
+    models = {model.name: model for model in earlier.models} if is_same else {}
+    for planned in PLAN:
+        if runs := _planned_runs(planned, dataset, out):
+            models[planned.name] = Trained(
+                name=planned.name,
+                model=planned.model,
+                steps=runs[0].record.experiment.steps,
+                validation=[run.record.validation_accuracy for run in runs],
+                float32=_scored(runs, "float32", dataset),
+                int8=_scored(runs, "int8", dataset),
+            )
+    in_order = [models[planned.name] for planned in PLAN if planned.name in models]
+    Accuracies(corpus=dataset.info, models=in_order).write_json(path)
+
+
+def _planned_runs(planned: Planned, dataset: Dataset, out: Path) -> list[Run]:
+    """Seeds from 0 up to the first that is missing, so that models' seeds pair up."""
+    wanted = make_entry(planned.model, dataset, steps=planned.steps, recipe=planned.recipe)
+    runs = find_runs(out / planned.name)[: planned.seeds]
+    if any(run.record.experiment != wanted.experiment for run in runs):
+        raise InputError(f"{out / planned.name} was not trained as the plan says.")
+    return [run for seed, run in enumerate(runs) if run.record.seed == seed]
+
+
+def _scored(runs: Sequence[Run], precision: Precision, dataset: Dataset) -> Scored:
+    clips = dataset.test.waveforms(dataset.info.task.clip_samples)
+    files = {run.folder: _exported(run, precision) for run in runs}
+    labels = [tcbench.load_export(file).probabilities(clips).argmax(1) for file in files.values()]
+    best = max(runs, key=lambda run: run.record.validation_accuracy)
+    (count,) = tcbench.device_latency(files[best.folder], device=EMULATED)
+    return Scored(
+        mistakes=[Scored.line(one != dataset.test.targets) for one in labels],
+        bytes=count.bytes,
+        instructions=count.instructions,
+    )
+
+
+def _exported(run: Run, precision: Precision) -> Path:
+    kept = (file.path for file in find_exports(run) if file.variant == precision)
+    return next(kept, None) or tcbench.export(run.folder, precision=precision).path
+
+
+def costs(data: Path, out: Path) -> None:
+    names, dataset = list(MODELS), load_dataset(DataSource(path=data))
+    counts = tcbench.device_latency(names, device=EMULATED, runs=1)
+    timings = [
+        tcbench.device_latency(
+            look.model,
+            device="host",
+            runs=min(2000, max(10, round(1e6 * _HOST_SECONDS / look.mean_us))),
+            rounds=_HOST_ROUNDS,
+        )[0]
+        for look in tcbench.device_latency(names, device="host", runs=3)
+    ]
+    with closing(LocalWorkers(1)) as worker:
+        steps = {
+            name: worker.submit(time_step, make_entry(name, dataset).experiment).result()[0]
+            for name in PAPER_MODELS
+        }
+    models = [
+        Cost(
+            **profile.model_dump(include={"model", "params", "flops"}),
+            host_us=timing.mean_us,
+            instructions=count.instructions,
+            step_seconds=steps.get(profile.model),
+        )
+        for profile, timing, count in zip(tcbench.profile(names), timings, counts, strict=True)
+    ]
+    Costs(host=timings[0].chip, tool=timings[0].tool, models=models).write_json(stored_path(Costs))

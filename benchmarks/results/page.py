@@ -1,0 +1,128 @@
+"""docs/results.md, from the stored measurements alone."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+import jinja2
+
+from benchmarks.results.plan import BASELINES, LITE, PLAN
+from benchmarks.results.stored import Accuracies, Costs, Trained
+from tcbench.presets import load_preset
+from tcbench.reporting.tables import Row, Table, to_markdown
+from tcbench.reporting.text import compact, kilobytes, significant, span
+from tcresnet.evaluation.comparison import Outcomes, compare
+from tcresnet.models.registry import MODELS
+from tcresnet.training.recipe import Recipe
+
+PAGE = Path(__file__).parents[2] / "docs" / "results.md"
+PAPER_SEEDS = 15
+
+
+class Result(NamedTuple):
+    """One model at one precision."""
+
+    model: Trained
+    precision: str
+    outcomes: Outcomes
+    bytes: int
+    instructions: int
+
+    @property
+    def accuracies(self) -> list[float]:
+        return (100 * self.outcomes.correct.mean(axis=1)).tolist()
+
+    @property
+    def accuracy(self) -> float:
+        return fmean(self.accuracies)
+
+
+def render(accuracies: Accuracies, costs: Costs) -> str:
+    results = {(one.model.name, one.precision): one for one in _results(accuracies)}
+    candidates = [results[planned.name, "float32"] for planned in BASELINES]
+    # On the seeds that they share, and on validation clips.
+    shared = min(len(one.model.validation) for one in candidates)
+    baseline = max(candidates, key=lambda one: fmean(one.model.validation[:shared]))
+    lite, by_name = results[LITE, "int8"], {cost.model: cost for cost in costs.models}
+    seeds = {model.name: len(model.validation) for model in accuracies.models}
+    template = jinja2.Template(
+        Path(__file__).with_name("page.j2").read_text(),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+    )
+    return template.render(
+        corpus=accuracies.corpus,
+        costs=costs,
+        lite=lite,
+        baseline=baseline,
+        gain=compare(lite.outcomes, baseline.outcomes),
+        host_share=by_name[LITE].host_us / by_name[baseline.model.model].host_us,
+        rivals=[
+            f"`{one.model.name}` as {one.precision}"
+            for one in results.values()
+            if one.accuracy > lite.accuracy and one.instructions < lite.instructions
+        ],
+        unfinished=[
+            f"`{planned.name}` ({seeds.get(planned.name, 0)} of {planned.seeds})"
+            for planned in PLAN
+            if seeds.get(planned.name, 0) < planned.seeds
+        ],
+        accuracy_table=_table([_accuracy_row(one, baseline) for one in results.values()]),
+        cost_table=_table(list(_cost_rows(costs, accuracies))),
+        core_days=_paper_core_days(costs),
+        span=span,
+    )
+
+
+def _results(accuracies: Accuracies) -> Iterator[Result]:
+    for model in accuracies.models:
+        for precision, scored in (("float32", model.float32), ("int8", model.int8)):
+            outcomes = scored.outcomes(accuracies.corpus)
+            yield Result(model, precision, outcomes, scored.bytes, scored.instructions)
+
+
+def _accuracy_row(result: Result, baseline: Result) -> Row:
+    model, gain = result.model, compare(result.outcomes, baseline.outcomes)
+    deviation = f" ± {stdev(result.accuracies):.2f}" if len(result.accuracies) > 1 else ""
+    is_baseline = result is baseline
+    return {
+        "Model": model.name,
+        "File": result.precision,
+        "Seeds": str(len(model.validation)),
+        "Steps": f"{model.steps:,}",
+        "Validation": f"{fmean(model.validation):.2f}" if result.precision == "float32" else None,
+        "Test": f"{result.accuracy:.2f}{deviation}",
+        "Gain": None if is_baseline else f"{gain.difference:+.2f}",
+        "95% interval": None if is_baseline else span(gain.interval, "+"),
+        "Instructions": compact(result.instructions),
+        "kB": kilobytes(result.bytes),
+    }
+
+
+def _cost_rows(costs: Costs, accuracies: Accuracies) -> Iterator[Row]:
+    trained = {model.model for model in accuracies.models}
+    for cost in costs.models:
+        yield {
+            "Model": cost.model,
+            "Parameters": compact(cost.params),
+            "FLOPs": compact(cost.flops),
+            "Host, ms": significant(cost.host_us / 1000),
+            "Instructions": compact(cost.instructions),
+            "Trained above": "yes" if cost.model in trained else "no",
+        }
+
+
+def _table(rows: list[Row]) -> str:
+    return to_markdown(Table("", "", rows, records=())).strip()
+
+
+def _paper_core_days(costs: Costs) -> dict[str, float]:
+    """The paper's recipes count steps, so the corpus's size does not matter."""
+    return {
+        cost.model: PAPER_SEEDS * recipe.steps * cost.step_seconds / 86_400
+        for cost in costs.models
+        if cost.step_seconds
+        for recipe in [load_preset(Recipe, "recipes", MODELS[cost.model].recipe)]
+    }

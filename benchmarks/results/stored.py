@@ -1,0 +1,66 @@
+"""The measurements behind the results page, as they are kept in the repository."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tcresnet.data.clips import CorpusInfo
+from tcresnet.evaluation.comparison import Outcomes
+from tcresnet.settings import Settings
+from tcresnet.units import Percent, Seconds
+
+
+class Scored(Settings):
+    """All seeds of a model at one precision."""
+
+    # For each seed, the numbers of the test clips that it got wrong, as one line.
+    mistakes: tuple[str, ...]
+    # Of the best seed's file.
+    bytes: int
+    instructions: int
+
+    @staticmethod
+    def line(is_wrong: NDArray[np.bool_]) -> str:
+        return " ".join(map(str, np.flatnonzero(is_wrong)))
+
+    def outcomes(self, corpus: CorpusInfo) -> Outcomes:
+        correct = np.ones((len(self.mistakes), corpus.test_clips), bool)
+        for row, line in zip(correct, self.mistakes, strict=True):
+            row[list(map(int, line.split()))] = False
+        return Outcomes("", corpus.fingerprint, tuple(range(len(correct))), correct)
+
+
+class Trained(Settings):
+    name: str
+    model: str
+    steps: int
+    validation: tuple[Percent, ...]  # by seed
+    float32: Scored
+    int8: Scored
+
+
+class Accuracies(Settings):
+    corpus: CorpusInfo
+    models: tuple[Trained, ...]
+
+
+class Cost(Settings):
+    """Of an untrained float32 export with twelve classes."""
+
+    model: str
+    params: int
+    flops: int
+    host_us: float
+    instructions: int
+    step_seconds: Seconds | None  # of training on one core, for the paper's models
+
+
+class Costs(Settings):
+    host: str
+    tool: str
+    models: tuple[Cost, ...]
+
+
+def stored_path(kind: type[Accuracies | Costs]) -> Path:
+    return Path(__file__).with_name(f"{kind.__name__.lower()}.json")
