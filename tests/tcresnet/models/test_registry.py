@@ -1,10 +1,10 @@
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from tcbench.presets import load_preset
 from tcresnet.backend import keras
 from tcresnet.errors import InputError
 from tcresnet.features.settings import feature_preset
@@ -15,7 +15,6 @@ from tcresnet.models.registry import (
     build_model,
     model_spec,
 )
-from tcresnet.settings import read_toml
 from tcresnet.training.recipe import Recipe
 
 ONE_OF_EACH = [
@@ -26,8 +25,7 @@ ONE_OF_EACH = [
 
 
 def recipe_of(name):
-    path = Path(__file__).parents[3] / "configs" / "recipes" / f"{model_spec(name).recipe}.toml"
-    return Recipe.parse(read_toml(path), source=path)
+    return load_preset(Recipe, "recipes", model_spec(name).recipe)
 
 
 def test_looking_up_a_model_imports_neither_tensorflow_nor_the_users_code():
