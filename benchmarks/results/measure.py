@@ -5,10 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 import tcbench
+from android_bench.emulator.core import EMULATED
 from benchmarks.results.plan import PLAN, Planned
 from benchmarks.results.stored import Accuracies, Cost, Costs, Scored, Trained, stored_path
 from deploy.metadata import Precision
-from deploy.records import find_exports
+from deploy.records import Variant, kept_export
 from tcbench.experiments import make_entry
 from tcresnet.data.clips import Dataset, DataSource
 from tcresnet.data.load import load_dataset
@@ -18,7 +19,6 @@ from tcresnet.robustness.measure import time_step
 from tcresnet.training.runs import Run, find_runs
 from tcresnet.training.workers import LocalWorkers
 
-EMULATED = "cortex-a53"
 _HOST_SECONDS = 0.2  # of each round, going by a first look
 _HOST_ROUNDS = 3
 
@@ -71,8 +71,8 @@ def _scored(runs: Sequence[Run], precision: Precision, dataset: Dataset) -> Scor
 
 
 def _exported(run: Run, precision: Precision) -> Path:
-    kept = (file.path for file in find_exports(run) if file.variant == precision)
-    return next(kept, None) or tcbench.export(run.folder, precision=precision).path
+    kept = kept_export(run, Variant(precision=precision))
+    return (kept or tcbench.export(run.folder, precision=precision)).path
 
 
 def costs(data: Path, out: Path) -> None:

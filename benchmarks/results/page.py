@@ -9,6 +9,7 @@ import jinja2
 
 from benchmarks.results.plan import BASELINES, LITE, PLAN
 from benchmarks.results.stored import Accuracies, Costs, Trained
+from tcbench.api.train import DEFAULT_SEEDS
 from tcbench.presets import load_preset
 from tcbench.reporting.tables import Row, Table, to_markdown
 from tcbench.reporting.text import compact, kilobytes, significant, span
@@ -17,7 +18,6 @@ from tcresnet.models.registry import MODELS
 from tcresnet.training.recipe import Recipe
 
 PAGE = Path(__file__).parents[2] / "docs" / "results.md"
-PAPER_SEEDS = 15
 
 
 class Result(NamedTuple):
@@ -120,9 +120,9 @@ def _table(rows: list[Row]) -> str:
 
 def _paper_core_days(costs: Costs) -> dict[str, float]:
     """The paper's recipes count steps, so the corpus's size does not matter."""
-    return {
-        cost.model: PAPER_SEEDS * recipe.steps * cost.step_seconds / 86_400
-        for cost in costs.models
-        if cost.step_seconds
-        for recipe in [load_preset(Recipe, "recipes", MODELS[cost.model].recipe)]
-    }
+    days = {}
+    for cost in costs.models:
+        if cost.step_seconds:
+            recipe = load_preset(Recipe, "recipes", MODELS[cost.model].recipe)
+            days[cost.model] = DEFAULT_SEEDS * recipe.steps * cost.step_seconds / 86_400
+    return days

@@ -7,8 +7,6 @@ import pytest
 from tcbench.experiments import make_entry
 from tcbench.presets import load_preset
 from tcresnet.backend import keras, tf
-from tcresnet.data.clips import DataSource
-from tcresnet.data.load import load_dataset
 from tcresnet.features.settings import FEATURE_PRESETS, FeatureSettings, Network
 from tcresnet.models.registry import STUDY_MODELS, build_model, model_spec
 from tcresnet.training.batches import Batch
@@ -21,11 +19,6 @@ FEATURES = {name: FEATURE_PRESETS[name] for name in ("waveform", "log-mel-64", "
     "hubert": FeatureSettings(kind="pretrained", window=400, hop=320, network=HUBERT)
 }
 SMALLEST = {"tdnn-x0.25", *(name for name in STUDY_MODELS if name.endswith("x0.25-shallow"))}
-
-
-@pytest.fixture(scope="module")
-def demo():
-    return load_dataset(DataSource())
 
 
 @pytest.fixture
