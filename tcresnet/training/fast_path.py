@@ -11,6 +11,8 @@ _XLA_LAYERS = (
     "Add", "Dropout", "GlobalAveragePooling1D", "AveragePooling1D", "Cropping1D", "ZeroPadding1D",
     "Flatten", "Reshape", "LeakyReLU", "LayerNormalization", "Multiply", "Concatenate",
 )  # fmt: skip
+# oneDNN's batch norm is several times slower on widths that are not a multiple of this.
+_NORM_LANES = 8
 
 
 def suits_xla(model: keras.Model) -> bool:
@@ -64,14 +66,24 @@ class _FusedNorm(_StandIn):
         layer, channels = self.layer, x.shape[-1]
         scale = layer.gamma if layer.scale else tf.ones(channels)
         offset = layer.beta if layer.center else tf.zeros(channels)
-        y, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            x, scale, offset, epsilon=layer.epsilon
-        )
+        padded = (_widen(tensor, -channels % _NORM_LANES) for tensor in (x, scale, offset))
+        outputs = tf.compat.v1.nn.fused_batch_norm(*padded, epsilon=layer.epsilon)
+        y, mean, variance = (_narrow(tensor, channels) for tensor in outputs)
         count = tf.cast(tf.size(x) // channels, tf.float32)
         variance *= (count - 1) / count  # Keras stores the biased one
         for moving, now in [(layer.moving_mean, mean), (layer.moving_variance, variance)]:
             moving.assign(moving * layer.momentum + now * (1 - layer.momentum))
         return y
+
+
+def _widen(x: tf.Tensor, extra: int) -> tf.Tensor:
+    return tf.pad(x, [[0, 0]] * (len(x.shape) - 1) + [[0, extra]]) if extra else x
+
+
+def _narrow(x: tf.Tensor, channels: int) -> tf.Tensor:
+    """Not `x[..., :channels]`, whose gradient takes longer than the batch norm."""
+    rank = len(x.shape)
+    return x if x.shape[-1] == channels else tf.slice(x, [0] * rank, [-1] * (rank - 1) + [channels])
 
 
 class _Convolution(_StandIn):

@@ -50,7 +50,8 @@ def test_rewritten_convolutions_equal_keras(size, stride, spare, padding, is_dep
     assert_same_mathematics(layer, (size + spare, 3), spare)
 
 
+@pytest.mark.parametrize("channels", [3, 8, 11])
 @pytest.mark.parametrize(("scale", "center"), [(True, True), (False, True), (False, False)])
-def test_fused_batch_norm_equals_keras(scale, center):
+def test_fused_batch_norm_equals_keras(scale, center, channels):
     layer = keras.layers.BatchNormalization(momentum=0.7, scale=scale, center=center)
-    assert_same_mathematics(layer, (5, 4, 3))
+    assert_same_mathematics(layer, (5, 4, channels))
