@@ -16,6 +16,7 @@ from deploy.runtime import ExportedModel
 from deploy.trust import Trust
 from tcbench.api.predict import open_trusted
 from tcresnet.data.clips import Clips, DataSource
+from tcresnet.data.corpus import may_be_split_differently
 from tcresnet.data.load import load_test_clips
 from tcresnet.data.noisy_silence import NoisySilence, with_noise_as_silence
 from tcresnet.data.task import Task
@@ -145,11 +146,12 @@ def _find_seen(
     metadata: Metadata, run: Run | None, source: DataSource, clips: Clips, corpus: str
 ) -> NDArray[np.bool_] | None:
     seen = seen_in_training(metadata.fingerprint, run.record.source if run else None, source, clips)
-    if seen is None and corpus == metadata.corpus:
+    if seen is None and metadata.corpus and may_be_split_differently(metadata.corpus, corpus):
         raise InputError(
-            f"The model was trained on {corpus}, but with other files or splits, so these test "
-            "clips may be among its training clips. Give the --split-lists that it was trained "
-            "with, or put new clips under test/ in a folder of another name."
+            f"The model was trained on {metadata.corpus}, with other files or splits, so these "
+            "test clips may be among its training clips. Evaluate its run, give the --split-lists "
+            "that it was trained with, or put new clips, with file names of your own, under test/ "
+            "in a folder of another name."
         )
     if seen is None:
         why = "The run's corpus is gone or has changed" if run else "A file lists no training clips"

@@ -19,6 +19,7 @@ from tcresnet.errors import InputError
 from tcresnet.settings import suggestion
 
 TEST_ARCHIVE = "the test archive's layout"
+_SPEECH_COMMANDS, _SUBSET = "Speech Commands", "-clip subset"
 _RELEASES = {64_721: "v0.01", 105_829: "v0.02"}  # by their number of clips
 _TEST_ARCHIVE_CLIPS = 4_890
 
@@ -134,10 +135,20 @@ def _choose_words(task: Task, found: set[str], *, has_commands: bool, path: Path
 
 def _release_name(clips: int, *, is_test_archive: bool) -> str:
     if is_test_archive and clips == _TEST_ARCHIVE_CLIPS:
-        return "Speech Commands v0.02 test archive"
+        return f"{_SPEECH_COMMANDS} v0.02 test archive"
     if clips in _RELEASES:
-        return f"Speech Commands {_RELEASES[clips]}"
-    return f"Speech Commands, {clips:,}-clip subset"
+        return f"{_SPEECH_COMMANDS} {_RELEASES[clips]}"
+    return f"{_SPEECH_COMMANDS}, {clips:,}{_SUBSET}"
+
+
+def may_be_split_differently(first: str, second: str) -> bool:
+    """Whether two corpora, by their names, may put the same clip in different splits.
+
+    The releases of Speech Commands agree with each other. A subset can have lists of its own.
+    """
+    names = first, second
+    are_related = all(name.startswith(_SPEECH_COMMANDS) for name in names)
+    return first == second or (are_related and any(name.endswith(_SUBSET) for name in names))
 
 
 def _decode(

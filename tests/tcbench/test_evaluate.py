@@ -7,6 +7,8 @@ import soundfile
 from sklearn.metrics import confusion_matrix
 
 import tcbench
+from tcresnet.data.corpus import may_be_split_differently
+from tcresnet.data.task import COMMANDS
 from tcresnet.evaluation.metrics import mean_accuracy
 from tcresnet.training.runs import find_runs, open_run
 
@@ -111,6 +113,28 @@ def test_a_file_is_not_scored_on_its_own_corpus_split_another_way(model, corpus,
     (resplit / "testing_list.txt").write_text("low/s0_nohash_0.wav\nhigh/s0_nohash_0.wav")
     with pytest.raises(tcbench.InputError, match="with other files or splits"):
         tcbench.evaluate(file, resplit)
+
+
+def test_the_built_in_model_is_not_scored_on_clips_that_it_may_have_trained_on(tmp_path):
+    for number, word in enumerate((*COMMANDS, "bed")):
+        for speaker in range(30):
+            path = tmp_path / word / f"{speaker:08x}_nohash_0.wav"
+            write_tone(path, 300 + 100 * number, speaker)
+    with pytest.raises(tcbench.InputError, match="13,946-clip subset, with other files or splits"):
+        tcbench.evaluate("builtin", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("trained", "tested", "is_refused"),
+    [
+        ("Speech Commands, 13,946-clip subset", "Speech Commands v0.01", True),
+        ("Speech Commands v0.02", "Speech Commands, 900-clip subset", True),
+        ("Speech Commands v0.01", "Speech Commands v0.02 test archive", False),
+        ("Speech Commands, 13,946-clip subset", "kitchen", False),
+    ],
+)
+def test_only_a_subset_can_be_at_odds_with_a_release(trained, tested, is_refused):
+    assert may_be_split_differently(trained, tested) == is_refused
 
 
 def test_the_test_archives_layout_is_scored_whole(model, tmp_path):
