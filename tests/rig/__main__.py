@@ -4,9 +4,8 @@ import sys
 
 import click
 
-from android_bench.emulator import install as emulator
 from android_bench.errors import DeviceError
-from tests.rig import build
+from tests.rig.fixtures import prepare_emulator, prepare_rig
 from tests.rig.phone import Rig
 
 
@@ -18,12 +17,9 @@ def main():
 @main.command()
 def setup():
     """Build and cache the rig and the emulated core, as far as this computer can run them."""
-    parts = [
-        (build.obstacle(), build.build),
-        (emulator.obstacle(), lambda: emulator.install(build.CACHE / emulator.FOLDER_NAME)),
-    ]
-    for obstacle, make in parts:
-        click.echo(f"Left out, so its tests will skip: {obstacle}" if obstacle else f"{make()}")
+    for name, prepare in [("The rig", prepare_rig), ("The emulated core", prepare_emulator)]:
+        obstacle = prepare()
+        click.echo(f"{name} is left out: {obstacle}" if obstacle else f"{name} is ready.")
 
 
 @main.command(context_settings={"allow_interspersed_args": False})
@@ -31,9 +27,8 @@ def setup():
 @click.argument("command", nargs=-1, required=True)
 def run(adb_server, command):
     """Run COMMAND with the phone at 127.0.0.1:5555 and $TCBENCH_BENCHMARK_BINARY set."""
-    if obstacle := build.obstacle():
+    if obstacle := prepare_rig():
         raise click.ClickException(obstacle)
-    build.build()
     with Rig() as rig:
         if adb_server:
             rig.start_adb_server()

@@ -1,13 +1,36 @@
 """Fixtures for any test folder: `from tests.rig.fixtures import rig  # noqa: F401`."""
 
 import os
+from functools import cache
 
 import pytest
 
 from android_bench.cache import cache_folder
 from android_bench.emulator import install
+from android_bench.errors import DeviceError
 from tests.rig import build
 from tests.rig.phone import Rig
+
+EMULATOR = build.CACHE / install.FOLDER_NAME
+
+
+@cache
+def prepare_rig():
+    """Builds it if need be. Gives the reason why it cannot run here, or None."""
+    return build.obstacle() or _failure(build.build)
+
+
+@cache
+def prepare_emulator():
+    return install.obstacle() or _failure(install.install, EMULATOR)
+
+
+def _failure(make, *arguments):
+    try:
+        make(*arguments)
+    except DeviceError as error:  # such as no route to Debian's archive
+        return f"it could not be built: {error}"
+    return None
 
 
 def _require(obstacle):
@@ -19,8 +42,7 @@ def _require(obstacle):
 
 def new_rig(**options):
     """For `with new_rig() as rig:`. Skips the test where the rig cannot run."""
-    _require(build.obstacle())
-    build.build()
+    _require(prepare_rig())
     return Rig(**options)
 
 
@@ -34,12 +56,11 @@ def rig():
 @pytest.fixture
 def emulator():
     """Makes `--device cortex-a53` use the copy that stays cached between test runs."""
-    _require(install.obstacle())
+    _require(prepare_emulator())
     link = cache_folder(install.FOLDER_NAME)
-    cached = install.install(build.CACHE / install.FOLDER_NAME)
     if not link.exists():
         link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(cached)
+        link.symlink_to(EMULATOR)
 
 
 @pytest.fixture(autouse=True)
