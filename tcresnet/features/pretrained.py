@@ -23,7 +23,8 @@ try:
     import transformers
 except ImportError as error:
     raise InputError(
-        "Pretrained features need torch and transformers: pip install 'tcbench[pretrained]'."
+        "Pretrained features need torch and transformers. In tcbench's checkout, run: "
+        "pip install '.[pretrained]'"
     ) from error
 
 MODEL_TYPES = ("hubert", "wav2vec2", "wavlm")
