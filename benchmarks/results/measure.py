@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 import tcbench
 from android_bench.emulator.core import EMULATED
-from benchmarks.results.plan import PLAN, Planned
-from benchmarks.results.stored import Accuracies, Cost, Costs, Scored, Trained, stored_path
+from benchmarks.results.plan import BASELINES, LITE, PLAN, Planned
+from benchmarks.results.speakers import speaker_numbers
+from benchmarks.results.stored import Accuracies, Cost, Costs, Scored, Trained, stored_path, to_line
 from deploy.metadata import Precision
 from deploy.records import Variant, kept_export
 from tcbench.experiments import make_entry
@@ -16,7 +19,7 @@ from tcresnet.data.load import load_dataset
 from tcresnet.errors import InputError
 from tcresnet.models.registry import MODELS, PAPER_MODELS
 from tcresnet.robustness.measure import time_step
-from tcresnet.training.runs import Run, find_runs
+from tcresnet.training.runs import Run, find_failures, find_runs
 from tcresnet.training.workers import LocalWorkers
 
 _HOST_SECONDS = 0.2  # of each round, going by a first look
@@ -45,7 +48,10 @@ def score(data: Path, out: Path) -> None:
                 int8=_scored(runs, "int8", dataset),
             )
     in_order = [models[planned.name] for planned in PLAN if planned.name in models]
-    Accuracies(corpus=dataset.info, models=in_order).write_json(path)
+    if missing := {LITE, *(planned.name for planned in BASELINES)} - set(models):
+        raise InputError(f"The page needs runs of {', '.join(sorted(missing))} in {out}.")
+    speakers = to_line(speaker_numbers(dataset))
+    Accuracies(corpus=dataset.info, speakers=speakers, models=in_order).write_json(path)
 
 
 def _planned_runs(planned: Planned, dataset: Dataset, out: Path) -> list[Run]:
@@ -54,6 +60,8 @@ def _planned_runs(planned: Planned, dataset: Dataset, out: Path) -> list[Run]:
     runs = find_runs(out / planned.name)[: planned.seeds]
     if any(run.record.experiment != wanted.experiment for run in runs):
         raise InputError(f"{out / planned.name} was not trained as the plan says.")
+    if find_failures(out / planned.name):
+        raise InputError(f"A seed of {planned.name} diverged, and the page would not say so.")
     return [run for seed, run in enumerate(runs) if run.record.seed == seed]
 
 
@@ -64,7 +72,7 @@ def _scored(runs: Sequence[Run], precision: Precision, dataset: Dataset) -> Scor
     best = max(runs, key=lambda run: run.record.validation_accuracy)
     (count,) = tcbench.device_latency(files[best.folder], device=EMULATED)
     return Scored(
-        mistakes=[Scored.line(one != dataset.test.targets) for one in labels],
+        mistakes=[to_line(np.flatnonzero(one != dataset.test.targets)) for one in labels],
         bytes=count.bytes,
         instructions=count.instructions,
     )

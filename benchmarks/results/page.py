@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import jinja2
 
-from benchmarks.results.plan import BASELINES, LITE, PLAN
-from benchmarks.results.stored import Accuracies, Costs, Trained
+from benchmarks.results.plan import BASELINES, LITE, PLAN, WITH_LITE_RECIPE
+from benchmarks.results.speakers import speaker_interval
+from benchmarks.results.stored import Accuracies, Costs, Trained, from_line
 from tcbench.api.train import DEFAULT_SEEDS
 from tcbench.presets import load_preset
 from tcbench.reporting.tables import Row, Table, to_markdown
@@ -37,6 +38,10 @@ class Result(NamedTuple):
     def accuracy(self) -> float:
         return fmean(self.accuracies)
 
+    @property
+    def validation(self) -> float:
+        return fmean(self.model.validation)
+
 
 def render(accuracies: Accuracies, costs: Costs) -> str:
     results = {(one.model.name, one.precision): one for one in _results(accuracies)}
@@ -46,6 +51,8 @@ def render(accuracies: Accuracies, costs: Costs) -> str:
     baseline = max(candidates, key=lambda one: fmean(one.model.validation[:shared]))
     lite, by_name = results[LITE, "int8"], {cost.model: cost for cost in costs.models}
     seeds = {model.name: len(model.validation) for model in accuracies.models}
+    speakers = from_line(accuracies.speakers)
+    by_steps = {one.model.steps: one for one in candidates}
     template = jinja2.Template(
         Path(__file__).with_name("page.j2").read_text(),
         undefined=jinja2.StrictUndefined,
@@ -58,6 +65,9 @@ def render(accuracies: Accuracies, costs: Costs) -> str:
         lite=lite,
         baseline=baseline,
         gain=compare(lite.outcomes, baseline.outcomes),
+        speaker_gain=speaker_interval(lite.outcomes, baseline.outcomes, speakers),
+        speakers=len(set(speakers)),
+        int8_share=lite.instructions / baseline.model.int8.instructions,
         host_share=by_name[LITE].host_us / by_name[baseline.model.model].host_us,
         rivals=[
             f"`{one.model.name}` as {one.precision}"
@@ -69,7 +79,10 @@ def render(accuracies: Accuracies, costs: Costs) -> str:
             for planned in PLAN
             if seeds.get(planned.name, 0) < planned.seeds
         ],
-        accuracy_table=_table([_accuracy_row(one, baseline) for one in results.values()]),
+        source_table=_table(list(_source_rows(results, baseline))),
+        accuracy_table=_table(
+            [_accuracy_row(one, by_steps[one.model.steps]) for one in results.values()]
+        ),
         cost_table=_table(list(_cost_rows(costs, accuracies))),
         core_days=_paper_core_days(costs),
         span=span,
@@ -83,6 +96,28 @@ def _results(accuracies: Accuracies) -> Iterator[Result]:
             yield Result(model, precision, outcomes, scored.bytes, scored.instructions)
 
 
+def _source_rows(results: dict[tuple[str, str], Result], baseline: Result) -> Iterator[Row]:
+    """From the baseline to the int8 file, one change at a time."""
+    changes = {
+        "The new recipe, on TC-ResNet8": (WITH_LITE_RECIPE, "float32"),
+        "Then the new layers and features": (LITE, "float32"),
+        "Then int8": (LITE, "int8"),
+    }
+    before = baseline
+    for change, key in changes.items():
+        if after := results.get(key):
+            gain, is_retrained = compare(after.outcomes, before.outcomes), key[1] == "float32"
+            validation = after.validation - before.validation
+            yield {
+                "Change": change,
+                "Validation": f"{validation:+.2f}" if is_retrained else None,
+                "Test": f"{gain.difference:+.2f}",
+                "95% interval": span(gain.interval, "+"),
+                "Instructions": compact(after.instructions),
+            }
+            before = after
+
+
 def _accuracy_row(result: Result, baseline: Result) -> Row:
     model, gain = result.model, compare(result.outcomes, baseline.outcomes)
     deviation = f" ± {stdev(result.accuracies):.2f}" if len(result.accuracies) > 1 else ""
@@ -92,7 +127,7 @@ def _accuracy_row(result: Result, baseline: Result) -> Row:
         "File": result.precision,
         "Seeds": str(len(model.validation)),
         "Steps": f"{model.steps:,}",
-        "Validation": f"{fmean(model.validation):.2f}" if result.precision == "float32" else None,
+        "Validation": f"{result.validation:.2f}" if result.precision == "float32" else None,
         "Test": f"{result.accuracy:.2f}{deviation}",
         "Gain": None if is_baseline else f"{gain.difference:+.2f}",
         "95% interval": None if is_baseline else span(gain.interval, "+"),

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 LITE = "tc-resnet-lite"
+WITH_LITE_RECIPE = "tc-resnet8-lite-recipe"
 SHORT_STEPS = 6_000
 
 
@@ -23,7 +24,7 @@ BASELINES = (*_short(15, "tc-resnet8"), Planned("tc-resnet8-30k", "tc-resnet8", 
 PLAN = (
     *BASELINES,
     Planned(LITE, LITE, 15),
-    Planned("tc-resnet8-lite-recipe", "tc-resnet8", 3, recipe=LITE),
+    Planned(WITH_LITE_RECIPE, "tc-resnet8", 3, recipe=LITE),
     *_short(5, "tc-resnet8-1.5", "tc-resnet14", "tc-resnet14-1.5"),
     *_short(3, "cnn-2", "tenet6-narrow", "ds-cnn-s", "2d-resnet8-pool", "bc-resnet-1"),
 )

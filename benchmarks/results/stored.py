@@ -11,6 +11,14 @@ from tcresnet.settings import Settings
 from tcresnet.units import Percent, Seconds
 
 
+def to_line(numbers: NDArray[np.intp]) -> str:
+    return " ".join(map(str, numbers))
+
+
+def from_line(line: str) -> NDArray[np.intp]:
+    return np.array(line.split(), np.intp)
+
+
 class Scored(Settings):
     """All seeds of a model at one precision."""
 
@@ -20,14 +28,10 @@ class Scored(Settings):
     bytes: int
     instructions: int
 
-    @staticmethod
-    def line(is_wrong: NDArray[np.bool_]) -> str:
-        return " ".join(map(str, np.flatnonzero(is_wrong)))
-
     def outcomes(self, corpus: CorpusInfo) -> Outcomes:
         correct = np.ones((len(self.mistakes), corpus.test_clips), bool)
         for row, line in zip(correct, self.mistakes, strict=True):
-            row[list(map(int, line.split()))] = False
+            row[from_line(line)] = False
         return Outcomes("", corpus.fingerprint, tuple(range(len(correct))), correct)
 
 
@@ -42,6 +46,7 @@ class Trained(Settings):
 
 class Accuracies(Settings):
     corpus: CorpusInfo
+    speakers: str  # a number for each test clip, as one line
     models: tuple[Trained, ...]
 
 
