@@ -44,6 +44,11 @@ def export_run(
     `explain` logs how the threshold was chosen, which is noise where the export is only a means.
     """
     target = Target.of(run, negatives, false_alarms_per_hour)
+    kept = kept_export(run, variant)
+    has_lost_negatives = run.record.source.negatives and not target
+    if has_lost_negatives and kept and kept.detection and kept.detection.false_alarms_per_hour:
+        log.warning("The export whose threshold was chosen on negatives earlier is used.")
+        return kept
     model = run.load_model(trust=trust)
     experiment = run.record.experiment
     corpus, samples = experiment.corpus, experiment.corpus.task.clip_samples
@@ -58,7 +63,7 @@ def export_run(
         if data or negatives or false_alarms_per_hour:
             raise
         # A new file would have no accuracy, and no threshold chosen for it.
-        if (kept := kept_export(run, variant)) and kept.accuracy is not None:
+        if kept and kept.accuracy is not None:
             log.warning("%s Without it, the export that was scored earlier is used.", error)
             return kept
         if is_int8:

@@ -11,7 +11,7 @@ from tcresnet.training.conditions import CLEAN
 
 log = logging.getLogger(__name__)
 
-_NAMED = 20
+_NAMED = 5
 
 
 def score_robustness(

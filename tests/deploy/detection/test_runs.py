@@ -11,8 +11,11 @@ import soundfile
 import tcbench
 from deploy.detection.negatives import held_out
 from deploy.detection.tuning import Target
+from deploy.export import export_run
+from deploy.records import Variant
 from tcresnet.data.load import load_dataset
 from tcresnet.data.recordings import load_negatives
+from tcresnet.files import sha256
 from tcresnet.training.runs import Run, open_run
 
 
@@ -99,6 +102,14 @@ def test_a_runs_own_negatives_serve_until_they_change(trained, speech, clips):
     assert Target.of(run, None, None) is None
     shutil.rmtree(speech)
     assert Target.of(run, None, None) is None
+
+
+def test_a_threshold_from_negatives_outlives_them(run_folder, speech):
+    run = trained_with(run_folder, speech)
+    first = export_run(run, Variant())
+    assert first.detection.false_alarms_per_hour == 7
+    shutil.rmtree(speech)
+    assert export_run(run, Variant()).sha256 == first.sha256 == sha256(first.path)
 
 
 def test_speech_that_the_run_has_used_is_no_test(trained, speech, tmp_path):
