@@ -10,7 +10,7 @@ from scipy.stats import ttest_1samp
 from benchmarks.results.page import PAGE, render
 from benchmarks.results.speakers import speaker_interval
 from benchmarks.results.stored import Accuracies, Costs, Scored, stored_path, to_line
-from tcresnet.evaluation.comparison import Outcomes
+from tcresnet.evaluation.comparison import Outcomes, compare
 from tcresnet.models.registry import MODELS
 
 ACCURACIES, COSTS = (kind.read_json(stored_path(kind)) for kind in (Accuracies, Costs))
@@ -26,6 +26,15 @@ def test_the_readme_repeats_the_pages_accuracies():
     quoted = re.findall(r"([\d.]+ ± [\d.]+)%", readme)
     assert quoted
     assert set(quoted) <= {accuracy for seeds, accuracy in rows if seeds == "15"}
+
+
+def test_lite_is_a_point_better_at_a_quarter_of_the_instructions():
+    models = {model.name: model for model in ACCURACIES.models}
+    lite, baseline = models["tc-resnet-lite"].int8, models["tc-resnet8-30k"].float32
+    gain = compare(*(scored.outcomes(ACCURACIES.corpus) for scored in (lite, baseline)))
+    assert (len(lite.mistakes), len(baseline.mistakes), gain.verdict) == (15, 15, "better")
+    assert gain.difference >= 1
+    assert 4 * lite.instructions <= baseline.instructions
 
 
 def test_every_model_has_its_cost():
